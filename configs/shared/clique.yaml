@@ -1,0 +1,7 @@
+# @package _global_
+# The study does not state these; they are graphsweep's choices.
+epochs: 200
+hidden: 32
+learning_rate: 0.01
+cpm_resolution: density # Of the unplanted graph; or a number
+leiden: igraph # or leidenalg

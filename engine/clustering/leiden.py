@@ -1,0 +1,107 @@
+"""Leiden clustering (Traag, Waltman and van Eck 2019), through igraph or leidenalg."""
+
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from engine.arrays import Array, UserArray, returner
+from engine.errors import check_choice, check_count, check_positive
+from engine.graph.graph import Graph
+from engine.randomness import stream_key
+
+OBJECTIVES = ("modularity", "cpm")
+BACKENDS = ("igraph", "leidenalg")
+_GENERATOR_LOCK = threading.Lock()
+
+
+def leiden(
+    graph: Any,
+    objective: str = "modularity",
+    *,
+    resolution: float | None = None,
+    iterations: int = 2,
+    backend: str = "igraph",
+    seed: int = 0,
+) -> UserArray:
+    """(n,) labels from 0 that maximise modularity or the constant Potts model ("cpm").
+
+    `resolution` defaults to 1 for modularity and, for CPM, to the mean weight of a pair (the
+    density, if unweighted). Loops are ignored. Runs on the CPU.
+    """
+    check_choice("objective", objective, OBJECTIVES)
+    check_choice("backend", backend, BACKENDS)
+    iterations = check_count("iterations", iterations)
+    simple = Graph(graph).simple("Leiden")
+    if resolution is not None:
+        resolution = check_positive("resolution", resolution)
+    elif objective == "cpm":
+        resolution = float(simple.csr.sum()) / max(1, simple.n_nodes * (simple.n_nodes - 1))
+    key = stream_key(seed, "leiden")
+    labels = leiden_labels(to_igraph(simple), objective, resolution or 1, key, backend, iterations)
+    return returner(graph)(torch.from_numpy(labels))
+
+
+def to_igraph(graph: Graph) -> Any:
+    """An undirected, loop-free graph for igraph, with any weights in the attribute `weight`."""
+    import igraph
+
+    upper = sparse.triu(graph.csr, 1)
+    # Several times faster than handing igraph an array.
+    network = igraph.Graph(graph.n_nodes, zip(upper.row.tolist(), upper.col.tolist(), strict=True))
+    if graph.weighted:
+        network.es["weight"] = upper.data.tolist()
+    return network
+
+
+@contextmanager
+def seeded_igraph(key: int) -> Iterator[None]:
+    """Lend igraph, whose generator is global, one of ours; then give back its default."""
+    import igraph
+
+    with _GENERATOR_LOCK:
+        igraph.set_random_number_generator(random.Random(key))
+        try:
+            yield
+        finally:
+            igraph.set_random_number_generator(random)
+
+
+def leiden_labels(
+    network: Any,
+    objective: str,
+    resolution: float,
+    key: int,
+    backend: str = "igraph",
+    iterations: int = 2,
+) -> Array:
+    if not network.ecount():
+        return np.arange(network.vcount())
+    weights = "weight" if network.is_weighted() else None
+    if backend == "igraph":
+        with seeded_igraph(key):
+            found = network.community_leiden(
+                objective, weights, resolution=resolution, n_iterations=iterations
+            )
+    else:
+        import leidenalg
+
+        # At resolution 1, the configuration model's objective is modularity.
+        quality = {
+            "modularity": leidenalg.RBConfigurationVertexPartition,
+            "cpm": leidenalg.CPMVertexPartition,
+        }[objective]
+        found = leidenalg.find_partition(
+            network,
+            quality,
+            weights=weights,
+            n_iterations=iterations,
+            seed=key % 2**31,
+            resolution_parameter=resolution,
+        )
+    return np.array(found.membership, np.int64)

@@ -1,0 +1,1 @@
+"""ASE, GEE, VGAE and the alignment of their results."""

@@ -1,0 +1,256 @@
+"""The eigenpairs of largest magnitude, for a batch of symmetric operators.
+
+Chebyshev-filtered subspace iteration (Zhou and Saad 2007) on a block a little wider than the
+number wanted. A block finds repeated eigenvalues, which single-vector Lanczos misses, and the
+kernels multiply 8 columns for the price of one. The bulk of the work is in float32; float64
+then checks the result and, where float32 was not enough, carries on. Each graph sets its own
+filters and stops on its own residuals, so its result does not depend on the rest of the batch.
+"""
+
+import math
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine import _kernels as kernels
+from engine.arrays import to_tensor
+from engine.devices import batch_slices, check_fits
+from engine.randomness import generator
+
+TOLERANCE = 1e-4
+MAX_PRODUCTS = 20_000
+_DENSE_NODES = 160
+_MAX_DEGREE = 256
+_TINY = 1e-300
+
+
+class Operator(Protocol):
+    """What the solver needs of `Adjacency`."""
+
+    @property
+    def n_nodes(self) -> int: ...
+    @property
+    def device(self) -> torch.device: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, graphs: slice | Tensor) -> Self: ...
+    def multiply(
+        self, block: Tensor, factor: Tensor | None = None, subtract: Tensor | None = None
+    ) -> Tensor: ...
+
+
+class Eigenpairs(NamedTuple):
+    values: Tensor  # (B, count) float64, signed, by falling magnitude; positive first in a tie.
+    vectors: Tensor  # (B, n, count) float64
+    residual: Tensor  # (B,): the largest ‖M v − λ v‖, as a share of |λ₁|.
+    converged: Tensor  # (B,) bool
+
+
+class _Ritz(NamedTuple):
+    vectors: Tensor  # (B, n, width)
+    images: Tensor  # M · vectors
+    values: Tensor  # (B, width)
+    residuals: Tensor  # (B, width)
+
+
+class _Plan(NamedTuple):
+    """One cycle's filter for each graph."""
+
+    locked: Tensor  # (B, width): converged columns, which are projected out of the others.
+    cutoff: Tensor  # (B,): the filter damps [−cutoff, cutoff].
+    degree: Tensor  # (B,): even.
+    near_floor: Tensor  # (B,): round-off may be all that is left.
+    tied: Tensor  # (B,): the block may be caught between λ and −λ.
+
+
+def leading_eigenpairs(
+    operator: Operator,
+    count: int,
+    tolerance: float = TOLERANCE,
+    max_products: int = MAX_PRODUCTS,
+    values_only: bool = False,
+) -> Eigenpairs:
+    """The `count` leading pairs.
+
+    Stops when each residual is below `tolerance` times the gap to the spectrum outside the block,
+    which bounds the angle to the true eigenvectors (Davis and Kahan). With `values_only` the
+    gap is ignored, which is enough for the eigenvalues and far quicker inside a noise bulk.
+    """
+    n, device = operator.n_nodes, operator.device
+    width = 8 * math.ceil((count + max(4, count / 3)) / 8)
+    dense = n <= max(_DENSE_NODES, 4 * width)
+    bytes_each = 8 * n * (4 * n if dense else 5 * width)
+    check_fits(f"finding {count} eigenvectors of {n:,} nodes", bytes_each, device)
+    runs = [operator[run] for run in batch_slices(len(operator), bytes_each // 2, device)]
+    if dense:
+        parts = [_solve_densely(run, count) for run in runs]
+    else:
+        start = generator(0, "eigensolver").random((1, n, width), np.float32)
+        start -= 0.5
+        goal = _Goal(count, tolerance, values_only, max_products)
+        parts = [_solve(run, to_tensor(start, device), goal) for run in runs]
+    return parts[0] if len(parts) == 1 else Eigenpairs(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _by_magnitude(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    order = (values.abs() + 1e-8 * values).argsort(dim=1, descending=True, stable=True)
+    return values.gather(1, order), vectors.take_along_dim(order[:, None], 2)
+
+
+def _solve_densely(operator: Operator, count: int) -> Eigenpairs:
+    identity = torch.eye(operator.n_nodes, dtype=torch.float64, device=operator.device)
+    matrices = operator.multiply(identity.expand(len(operator), -1, -1))
+    values, vectors = _by_magnitude(*torch.linalg.eigh(matrices))
+    values, vectors = values[:, :count], vectors[..., :count].contiguous()
+    residuals = (matrices @ vectors - vectors * values[:, None]).norm(dim=1)
+    return _finished(values, vectors, residuals, torch.ones_like(values[:, 0], dtype=torch.bool))
+
+
+def _finished(values: Tensor, vectors: Tensor, residuals: Tensor, converged: Tensor) -> Eigenpairs:
+    largest = values[:, :1].abs()
+    values = torch.where(values.abs() > 1e-13 * largest, values, 0.0)
+    return Eigenpairs(values, vectors, (residuals / (largest + _TINY)).amax(1), converged)
+
+
+class _Goal(NamedTuple):
+    count: int
+    tolerance: float
+    values_only: bool
+    max_products: int
+
+
+def _solve(operator: Operator, start: Tensor, goal: _Goal) -> Eigenpairs:
+    block = kernels.copy_block(start.expand(len(operator), -1, -1))
+    products = torch.zeros(len(operator), dtype=torch.int64, device=operator.device)
+    _iterate(operator, block, products, goal)
+    block = kernels.copy_block(block, dtype=torch.float64)
+    values, residuals, converged = _iterate(operator, block, products, goal)
+    wanted = slice(goal.count)
+    vectors = kernels.copy_block(block[..., wanted])
+    return _finished(values[:, wanted], vectors, residuals[:, wanted], converged)
+
+
+def _iterate(
+    operator: Operator, result: Tensor, products: Tensor, goal: _Goal
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Improve `result` in place, as far as its precision allows, counting in `products`.
+
+    Returns the Ritz values, their residuals and which graphs converged.
+    """
+    values = products.new_empty(len(result), result.shape[2], dtype=torch.float64)
+    residuals, converged = torch.empty_like(values), torch.zeros_like(products, dtype=torch.bool)
+    stalls = torch.zeros_like(products)
+    active = torch.arange(len(result), device=result.device)
+    block = result
+    for cycle in range(goal.max_products + 1):
+        if cycle:
+            block = kernels.mix(block, _whitening(block))
+        ritz = _rayleigh_ritz(operator, block)
+        plan = _plan(ritz, goal, cycle)
+        stalls[active] += plan.near_floor
+        reached = plan.locked[:, : goal.count].all(1) | (stalls[active] > 3)
+        done = reached | (products[active] >= goal.max_products)
+        if done.any():
+            rows, graphs = done.nonzero()[:, 0], active[done]
+            kernels.copy_block(ritz.vectors, rows, into=(result, graphs))
+            values[graphs], residuals[graphs] = ritz.values[rows], ritz.residuals[rows]
+            converged[graphs] = reached[rows]
+        # In order of falling degree, the graphs still being filtered are always a prefix.
+        degree = plan.degree.masked_fill(done, -1)
+        order = degree.argsort(descending=True, stable=True)[: int((~done).sum())]
+        if not len(order):
+            break
+        if len(active) > 1:
+            blocks = (kernels.copy_block(part, order) for part in (ritz.vectors, ritz.images))
+            ritz = _Ritz(*blocks, ritz.values[order], ritz.residuals[order])
+            plan = _Plan(*(part[order] for part in plan))
+            operator, active = operator[order], active[order]
+        products[active] += plan.degree.clamp(min=1)
+        block = _filter(operator, ritz, plan)
+    return values, residuals, converged
+
+
+def _whitening(block: Tensor) -> Tensor:
+    """W for which block · W is orthonormal; finite even if the block has lost rank."""
+    gram = kernels.inner(block, block)
+    unit = 1 / (gram.diagonal(dim1=1, dim2=2) + _TINY).sqrt()
+    values, vectors = torch.linalg.eigh(gram * unit[:, None] * unit[..., None])
+    floor = torch.finfo(block.dtype).eps
+    return unit[..., None] * vectors / values.clamp(min=floor).sqrt()[:, None]
+
+
+def _rayleigh_ritz(operator: Operator, block: Tensor) -> _Ritz:
+    images, whitening = operator.multiply(block), _whitening(block)
+    projected = whitening.mT @ kernels.inner(block, images) @ whitening
+    values, rotation = _by_magnitude(*torch.linalg.eigh((projected + projected.mT) / 2))
+    rotation = whitening @ rotation
+    vectors, images = kernels.mix(block, rotation), kernels.mix(images, rotation)
+    errors = kernels.mix(vectors, values.diag_embed(), subtract_from=kernels.copy_block(images))
+    residuals = kernels.inner(errors, errors).diagonal(dim1=1, dim2=2).sqrt()
+    return _Ritz(vectors, images, values, residuals)
+
+
+def _plan(ritz: _Ritz, goal: _Goal, cycle: int) -> _Plan:
+    eps, residuals = torch.finfo(ritz.vectors.dtype).eps, ritz.residuals
+    # ‖M v‖ and not |θ|, which is near zero for a mixture of the spectrum's two ends.
+    sizes = (ritz.values.square() + residuals.square()).sqrt() + _TINY
+    wanted = torch.arange(sizes.shape[1], device=sizes.device) < goal.count
+    last = sizes[:, : goal.count].amin(1, keepdim=True)
+    last_residual = residuals[:, goal.count - 1, None]
+    spread = last - sizes.amin(1, keepdim=True)
+    # If an eigenvalue repeats past the block's edge the spread vanishes, and the gap to the
+    # next distinct one shows only as residual² / spread.
+    gap = torch.maximum(spread, torch.minimum(0.05 * last_residual.square() / spread, last / 2))
+    flat = spread <= 32 * eps * last
+    gap = torch.where(flat, 0.01 * last, gap)
+
+    # Larger eigenvalues scale their vectors more, so those are held to smaller angles.
+    target = goal.tolerance * (sizes - last + gap) * (last / sizes).sqrt()
+    target = torch.minimum(target, goal.tolerance / 10 * sizes)
+    if goal.values_only:
+        target = 10 * goal.tolerance * (sizes * last).sqrt()
+    floor = eps * (12 * sizes + 2 * sizes.amax(1, keepdim=True))
+    target = torch.maximum(target, floor)
+    locked = (residuals <= target) & wanted
+    near_floor = ((residuals <= torch.maximum(target, 30 * floor)) | ~wanted).all(1)
+
+    largest = sizes.masked_fill(locked, 0).amax(1, keepdim=True)
+    cutoff = torch.maximum(last - gap, largest / 100)
+    rates = (sizes / cutoff).clamp(min=1 + 1e-12).acosh()
+    needed = ((4 * residuals / target).log() / rates).masked_fill(locked | ~wanted, 0).amax(1)
+    # A column's error lies in every other column too, and must not grow to swamp them.
+    growth = (300 * sizes / (residuals + _TINY)).clamp(max=10 / eps)
+    allowed = (growth.log() / rates).masked_fill(locked, math.inf).amin(1)
+    # Early estimates can miss a large eigenvalue altogether, so the degree rises gradually.
+    fresh = ritz.vectors.dtype == torch.float32
+    most = min(_MAX_DEGREE, 2 ** (cycle + 1)) if fresh else _MAX_DEGREE
+    degree = 2 * torch.minimum((needed / 2).ceil(), (allowed / 2).floor()).clamp(1, most // 2)
+    tied = (flat | (last_residual.square() > 16 * last * spread))[:, 0] & (cycle % 4 == 3)
+    return _Plan(locked, cutoff[:, 0], degree.long().masked_fill(tied, 0), near_floor, tied)
+
+
+def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
+    """T_degree(M / cutoff) on the unlocked columns, kept orthogonal to the locked ones."""
+    free = (~plan.locked).double()
+    even = kernels.mix(ritz.vectors, free.diag_embed())
+    odd = kernels.mix(ritz.images, (free / plan.cutoff[:, None]).diag_embed())
+    degrees, factor = plan.degree.tolist(), 2 / plan.cutoff
+    any_locked, live = bool(plan.locked.any()), len(degrees)
+    is_locked = plan.locked.double()[..., None]
+    for step in range(2, degrees[0] + 1):
+        if step == 2 or degrees[live - 1] < step:
+            live = sum(degree >= step for degree in degrees)
+            part, basis = operator[:live], ritz.vectors[:live]
+        newer, older = (odd[:live], even[:live]) if step % 2 == 0 else (even[:live], odd[:live])
+        part.multiply(newer, factor[:live], subtract=older)
+        if any_locked and step % 2 == 0:
+            kernels.mix(basis, kernels.inner(basis, older) * is_locked[:live], subtract_from=older)
+    if plan.tied.any():
+        # An even filter cannot part λ from −λ; M ± |λ| keeps the one that a column leans to.
+        lean = torch.where(ritz.values < 0, -1.0, 1.0) * free * plan.tied[:, None]
+        sizes = (ritz.values.square() + ritz.residuals.square()).sqrt() + _TINY
+        kernels.mix(ritz.images, (-lean / sizes).diag_embed(), subtract_from=even)
+    if any_locked:
+        kernels.mix(ritz.vectors, (free - 1).diag_embed(), subtract_from=even)
+    return even

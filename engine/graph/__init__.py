@@ -1,0 +1,1 @@
+"""The graph type, its adjacency operator, and datasets."""

@@ -1,0 +1,84 @@
+"""From other libraries' graphs to a square NumPy or SciPy matrix, with node names."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from engine.arrays import Array, comes_from, to_numpy
+from engine.errors import InputError
+
+MAX_NODES = 2**31 - 1
+
+
+def to_matrix(source: Any) -> tuple[Any, list[Any] | None]:
+    matrix, names = _unwrap(source)
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(
+            "a graph must be a real SciPy, NumPy, torch or CuPy matrix, a networkx or igraph "
+            f"graph or a PyG Data, not {type(source).__name__} of {matrix.dtype}"
+        )
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
+    if not 1 <= matrix.shape[0] <= MAX_NODES:
+        raise InputError(f"a graph must have 1 to {MAX_NODES:,} nodes, not {matrix.shape[0]:,}")
+    return matrix, names
+
+
+def _unwrap(source: Any) -> tuple[Any, list[Any] | None]:
+    if sparse.issparse(source):
+        return source, None
+    if comes_from(source, "cupyx"):
+        return source.get(), None
+    if comes_from(source, "networkx"):
+        return _from_networkx(source), list(source)
+    if comes_from(source, "igraph"):
+        ends = np.array(source.get_edgelist(), np.int64).reshape(-1, 2).T
+        weights = source.es["weight"] if source.is_weighted() else None
+        matrix = from_edges(ends[0], ends[1], weights, source.vcount(), source.is_directed())
+        return matrix, source.vs["name"] if source.is_named() else None
+    if comes_from(source, "torch_geometric"):
+        if getattr(source, "edge_index", None) is None:
+            raise InputError("this PyG object has no edge_index")
+        weights = getattr(source, "edge_weight", None)
+        ends = to_numpy(source.edge_index)
+        return from_edges(ends[0], ends[1], weights, source.num_nodes, directed=True), None
+    if isinstance(source, Tensor) and source.layout != torch.strided:
+        entries = source.detach().to_sparse_coo().coalesce()
+        coordinates = tuple(to_numpy(entries.indices()))
+        return sparse.coo_array((to_numpy(entries.values()), coordinates), entries.shape), None
+    try:
+        return to_numpy(source), None
+    except ValueError as error:
+        raise InputError(f"not an adjacency matrix: {error}") from None
+
+
+def _from_networkx(graph: Any) -> sparse.csr_array:
+    index = {node: i for i, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight"))
+    sources = np.array([index[edge[0]] for edge in edges], np.int64)
+    targets = np.array([index[edge[1]] for edge in edges], np.int64)
+    weights = None
+    if any(edge[2] is not None for edge in edges):
+        weights = [1 if edge[2] is None else edge[2] for edge in edges]
+    return from_edges(sources, targets, weights, len(index), graph.is_directed())
+
+
+def from_edges(
+    sources: Array, targets: Array, weights: Any, n_nodes: int, directed: bool
+) -> sparse.csr_array:
+    """Repeats of an unweighted edge count once; the weights of parallel edges add up."""
+    try:
+        values = np.ones(len(sources)) if weights is None else to_numpy(weights).astype(float)
+        if not directed:
+            mirrored = sources != targets
+            values = np.concatenate([values, values[mirrored]])
+            sources, targets = np.r_[sources, targets[mirrored]], np.r_[targets, sources[mirrored]]
+        matrix = sparse.csr_array((values, (sources, targets)), (n_nodes, n_nodes))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the edges do not form a graph on {n_nodes} nodes: {error}") from None
+    if weights is None:
+        matrix.data[:] = 1
+    return matrix

@@ -1,0 +1,81 @@
+"""One look for every figure. pyplot is never used, so the caller's own figures are untouched."""
+
+import io
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from engine.arrays import Array
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
+MARKERS = "os^Dv<>"
+NEUTRAL = "#555555"
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3,
+    "pdf.fonttype": 42,  # TrueType; publishers refuse Type 3.
+    "savefig.dpi": 200,
+    "text.parse_math": False,  # A user's "$" stays text.
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    """Make and render figures inside this."""
+    return matplotlib.rc_context(_STYLE)
+
+
+def panels(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (2.1, 1.8), **sharing: Any
+) -> tuple[Figure, Array]:
+    """A figure and its (rows, columns) axes, each panel `size` inches."""
+    inches = max(4.5, columns * size[0] + 0.5), rows * size[1] + 0.6
+    figure = Figure(inches, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def series_style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -> None:
+    """A line with mean ± spread shaded, or an error bar if there is one point."""
+    mean, spread = np.asarray(mean, float), np.nan_to_num(np.asarray(spread, float))
+    (line,) = axes.plot(x, mean, label=label, **style)
+    if len(mean) == 1:
+        axes.errorbar(x, mean, spread, color=line.get_color(), capsize=2)
+    else:
+        axes.fill_between(x, mean - spread, mean + spread, color=line.get_color(), alpha=0.15, lw=0)
+
+
+def shared_legend(figure: Figure) -> None:
+    """One legend below all panels, with each label once."""
+    entries = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    columns = min(len(entries), max(1, int(figure.get_figwidth() / 1.3)))
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def render(figure: Figure, *formats: str) -> list[bytes]:
+    """The figure as "png" or "pdf" files."""
+    files = []
+    for kind in formats:
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=kind)
+        figure.set_layout_engine("none")  # Laying out is half the cost, and once is enough.
+        files.append(buffer.getvalue())
+    return files

@@ -1,0 +1,1 @@
+"""Running a study from a config: `python -m engine.sweep +experiment=NAME`."""

@@ -1,0 +1,65 @@
+"""From a resolved config to a checked study and the options for running it."""
+
+import pkgutil
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from engine.errors import InputError
+from engine.studies import Count, Study
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Options(BaseModel):
+    """The settings that never change a row."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    study: str
+    device: str = "auto"
+    output_dir: Path | None = None
+    workers: Count | None = None
+    batch_size: Count | None = None
+    report_only: bool = False
+
+    @field_validator("output_dir", mode="before")
+    @classmethod
+    def _as_path(cls, value: Any) -> Any:
+        # Hydra reads output_dir=2027 as a number, and the shell leaves "=~/" unexpanded.
+        return Path(str(value)).expanduser() if isinstance(value, str | int) else value
+
+
+def parse_config(config: dict[str, Any]) -> tuple[Study, Options]:
+    """Keys that are not `Options` are the settings of the class that `study` names."""
+    options = _validated(Options, {k: v for k, v in config.items() if k in Options.model_fields})
+    try:
+        kind = pkgutil.resolve_name(options.study)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"study={options.study} cannot be imported: {error}") from None
+    if not (isinstance(kind, type) and issubclass(kind, Study)):
+        raise InputError(f"study={options.study} is not a subclass of engine.studies.Study")
+    settings = {key: value for key, value in config.items() if key not in Options.model_fields}
+    return _validated(kind, settings), options
+
+
+def _validated(kind: type[_Model], values: dict[str, Any]) -> _Model:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        # A union of types gives one complaint for each member.
+        complaints: dict[str, list[str]] = {}
+        for fault in error.errors():
+            subject = f"{fault['loc'][0]}={fault['input']!r}" if fault["loc"] else "the settings"
+            message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            if fault["type"] == "extra_forbidden":
+                message = f"not a setting; this experiment has {', '.join(kind.model_fields)}"
+            elif fault["type"] == "missing":
+                subject, message = str(fault["loc"][0]), "needs a value"
+            if fault["input"] is True and "'full'" in message:
+                message += " (a true clique is written full)"
+            complaints.setdefault(subject, []).append(message)
+        lines = (f"{subject}: {', or '.join(found)}" for subject, found in complaints.items())
+        raise InputError("\n".join(lines)) from None
