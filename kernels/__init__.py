@@ -4,7 +4,7 @@ Each function has a Numba body here and a Triton body of the same name in `cuda/
 trusted: contiguous, on one device, and of the stated types.
 """
 
-from . import bits
+from . import bits, entropy, hic, inference
 from .adam import adam_step
 from .blocks import copy_block, empty_block
 from .decoder import decode
@@ -27,6 +27,9 @@ __all__ = [
     "copy_block",
     "decode",
     "empty_block",
+    "entropy",
+    "hic",
+    "inference",
     "inner",
     "latent_gradient",
     "mix",

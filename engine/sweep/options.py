@@ -4,8 +4,11 @@ import pkgutil
 from pathlib import Path
 from typing import Any, TypeVar
 
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from engine._configs import FOLDER
 from engine.errors import InputError
 from engine.studies import Count, Study
 
@@ -30,6 +33,21 @@ class Options(BaseModel):
     def _as_path(cls, value: Any) -> Any:
         # Hydra reads output_dir=2027 as a number, and the shell leaves "=~/" unexpanded.
         return Path(str(value)).expanduser() if isinstance(value, str | int) else value
+
+
+def resolve_config(config: DictConfig) -> dict[str, Any]:
+    """Plain values, with the budget applied."""
+    if config.get("study") is None:
+        names = ", ".join(sorted(path.stem for path in (FOLDER / "experiment").glob("*.yaml")))
+        raise InputError(f"choose an experiment with +experiment=NAME, from {names}")
+    budgets = list(config.get("budgets", ["full", "quick"]))
+    if config.budget not in budgets:
+        raise InputError(f"budget must be one of {', '.join(budgets)}, not {config.budget!r}")
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise InputError(str(error)) from None
+    return {key: value for key, value in values.items() if key not in ("budget", "budgets")}
 
 
 def parse_config(config: dict[str, Any]) -> tuple[Study, Options]:

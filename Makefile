@@ -1,0 +1,32 @@
+PYTHON ?= python3
+# Extra pip arguments, such as torch==2.13.0 to choose a build of torch.
+PIP_ARGS ?=
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/.installed
+	$(BIN)/python -m engine.sweep +experiment=clique_rdpg budget=quick
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PIP_ARGS) --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PIP_ARGS) --editable '.[dev]'
+	touch $@ .venv/.installed

@@ -1,0 +1,1 @@
+"""Finding cliques, comparing graphs, margins and the audit."""

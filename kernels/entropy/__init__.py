@@ -1,0 +1,1 @@
+"""Kernels for structural entropy and for comparing partitions."""

@@ -1,0 +1,1 @@
+"""Kernels for Hi-C domains."""

@@ -1,0 +1,1 @@
+"""Kernels for finding cliques and comparing graphs."""
