@@ -1,0 +1,1 @@
+"""The `graphsweep` commands: thin layers over the public functions."""
