@@ -99,6 +99,22 @@ def ase(
     return spectral_record(batch, operator, pairs, dim, scree)
 
 
+def estimate_dimension(graphs: Sequence[Graph], device: torch.device) -> int:
+    """The dimension that `ase` would choose for this batch."""
+    operator = _operator(graphs, False, device)
+    return _choose_dimension(graphs, operator, "elbow", (TOLERANCE, MAX_PRODUCTS))[0]
+
+
+def joint_positions(
+    graphs: Sequence[Graph], dim: int, directed: bool, device: torch.device
+) -> Tensor:
+    """(B, n, dim) positions or, if `directed`, out- and in-positions side by side."""
+    operator = _operator(graphs, False, device, directed)
+    batch = Batch(list(graphs), False, lambda result: result)
+    found = spectral_record(batch, operator, leading_eigenpairs(operator, dim), dim)
+    return torch.cat([found.positions, found.in_positions], 2) if directed else found.positions
+
+
 def spectral_positions(values: Tensor, vectors: Tensor) -> Tensor:
     """U |Λ|^½, each column signed so that its cubes have a positive sum."""
     return vectors * (_signs(vectors) * values.abs().sqrt())[:, None]
@@ -108,8 +124,10 @@ def _signs(vectors: Tensor) -> Tensor:
     return torch.where(vectors.pow(3).sum(1) < 0, -1.0, 1.0)
 
 
-def _operator(graphs: Sequence[Graph], augment_diagonal: bool, device: torch.device) -> Operator:
-    n, directed = graphs[0].n_nodes, any(graph.directed for graph in graphs)
+def _operator(
+    graphs: Sequence[Graph], augment_diagonal: bool, device: torch.device, directed: bool = False
+) -> Operator:
+    n, directed = graphs[0].n_nodes, directed or any(graph.directed for graph in graphs)
     sides = [adjacency_of(graphs, device)]
     if directed:
         sides.append(SparseAdjacency.of(graphs, device, transposed=True))

@@ -1,1 +1,8 @@
-"""Kernels for finding cliques and comparing graphs."""
+"""Loops of the clique search."""
+
+from .residuals import standardised_residuals
+from .shrinking import shrink_neighbourhoods
+from .thinning import sample_low_rank
+from .triangles import count_triangles
+
+__all__ = ["count_triangles", "sample_low_rank", "shrink_neighbourhoods", "standardised_residuals"]

@@ -1,0 +1,134 @@
+"""How strongly a set of nodes speaks for a clique, and the local search that improves it.
+
+In a clique, each pair that the background leaves unlinked is linked with probability `fill`. An
+edge then has likelihood ratio 1 + fill (1 − P) / P and a missing one 1 − fill, so only edges
+are ever visited.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from engine.arrays import Array
+from engine.inference.background import Background, Spectrum
+
+LEAST_SIZE = 3
+_MOST_FILL = 0.999
+_LENIENT_FILL = 0.75
+_MAX_MOVES = 30
+
+
+class Candidate(NamedTuple):
+    members: Array  # Sorted.
+    evidence: float  # The log likelihood ratio, less ln C(n, size).
+    fill: float
+    dense: bool  # Whether its best fill is above the least allowed.
+
+
+@dataclass(frozen=True)
+class Judge:
+    matrix: sparse.csr_array
+    background: Background
+    spectrum: Spectrum | None  # To refit with; None if the background came from another graph.
+    size: int | None
+    min_fill: float
+
+    @property
+    def size_range(self) -> tuple[int, int]:
+        """A larger share of the nodes than a quarter is background, unless the graph is tiny."""
+        n = self.matrix.shape[0]
+        if self.size is not None:
+            return self.size, self.size
+        return LEAST_SIZE, n if self.spectrum is None else max(n // 4, min(n // 2, 16), LEAST_SIZE)
+
+    def weigh(self, members: Array, refit: bool = True) -> Candidate:
+        n, size = self.matrix.shape[0], len(members)
+        inside = self.matrix[members][:, members]
+        if refit and self.spectrum is not None:
+            model = self.spectrum.without(members, inside)
+        else:
+            model = self.background[members]
+        rows, columns = _ends(inside)
+        upper = rows < columns
+        odds = 1 / model.probabilities(rows[upper], columns[upper]) - 1
+        missing = size * (size - 1) // 2 - len(odds)
+        fill = _best_fill(odds, missing, self.min_fill)
+        ratio = np.log1p(fill * odds).sum() + missing * math.log1p(-fill)
+        sets = math.lgamma(n + 1) - math.lgamma(size + 1) - math.lgamma(n - size + 1)
+        return Candidate(members, float(ratio - sets), fill, fill > self.min_fill)
+
+    def settle(self, candidate: Candidate) -> Candidate:
+        """Polish a set. One that ends up too sparse is a community, which the background keeps."""
+        for _ in range(_MAX_MOVES):
+            trials = map(self.weigh, self._moves(candidate))
+            better = next((each for each in trials if each.evidence > candidate.evidence), None)
+            if better is None:
+                break
+            candidate = better
+        if candidate.dense:
+            return candidate
+        return self.weigh(candidate.members, refit=False)._replace(dense=False)
+
+    def background_of(self, members: Array) -> Background:
+        """The whole graph's model without the members' own pairs."""
+        if self.spectrum is None:
+            return self.background
+        rows = self.matrix[members]
+        return self.spectrum.without(members, rows[:, members], rows)
+
+    def scores(self, members: Array, model: Background, *fills: float) -> Iterator[Array]:
+        """For each fill, every node's log likelihood ratio over its pairs with the members."""
+        n = self.matrix.shape[0]
+        rows, nodes = _ends(self.matrix[members])
+        odds = 1 / model.probabilities(members[rows], nodes) - 1
+        missing = len(members) - np.bincount(nodes, minlength=n)
+        missing[members] -= 1
+        for fill in fills:
+            yield np.bincount(nodes, np.log1p(fill * odds), n) + missing * math.log1p(-fill)
+
+    def _moves(self, candidate: Candidate) -> Iterator[Array]:
+        """Sets to try: every node deciding at once, and then only the clearest case."""
+        members, n = candidate.members, self.matrix.shape[0]
+        if len(members) == n:
+            return
+        least, most = self.size_range
+        price = math.log((n - len(members)) / len(members))
+        seen = {members.tobytes()}
+        # A pseudo-clique's densest core looks like a true clique, and would shut the rest out.
+        fills = sorted({candidate.fill, min(candidate.fill, _LENIENT_FILL)}, reverse=True)
+        for scores in self.scores(members, self.background_of(members), *fills):
+            size = min(max(least, np.count_nonzero(scores > price)), most)
+            trials = [np.argpartition(-scores, size - 1)[:size]]
+            weakest = scores[members].argmin()
+            rest, lowest = np.delete(members, weakest), scores[members[weakest]]
+            scores[members] = -np.inf
+            best = scores.argmax()
+            if scores[best] > price:
+                trials.append(np.append(members, best))
+            if lowest < price:
+                trials.append(rest)
+            if scores[best] > lowest:
+                trials.append(np.append(rest, best))
+            for trial in map(np.sort, trials):
+                if least <= len(trial) <= most and trial.tobytes() not in seen:
+                    seen.add(trial.tobytes())
+                    yield trial
+
+
+def _ends(matrix: sparse.csr_array) -> tuple[Array, Array]:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices
+
+
+def _best_fill(odds: Array, missing: int, least: float) -> float:
+    """Maximum likelihood, by expectation–maximisation over which edges the clique added."""
+    fill = _MOST_FILL
+    for _ in range(50):
+        added = (fill * odds / (1 + fill * odds)).sum()
+        previous, fill = fill, min(max(added / max(added + missing, 1e-300), least), _MOST_FILL)
+        if previous - fill < 1e-3 or fill == least:
+            break
+    return float(fill)
