@@ -1,0 +1,61 @@
+"""What NMI, ARI and VI need of a contingency table, without storing one."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..runtime import Array, inline, jit, run_tasks, triton_body
+
+
+@inline
+def _add_count(sums: Array, count: int) -> None:
+    if count:
+        sums[0] += count * np.log(count)
+        sums[1] += count * (count - 1) // 2
+        sums[2] += count
+
+
+@jit
+def _contingency_sums(
+    start: int, stop: int, rows: Array, order: Array, sorted_classes: Array, bound: int, out: Array
+) -> None:
+    n = rows.shape[1]
+    # Slot 0 takes the unknown.
+    cells, sizes = np.zeros(bound + 1, np.int64), np.zeros(bound + 1, np.int64)
+    seen = np.empty(n + 1, np.int64)
+    for p in range(start, stop):
+        row, nodes, classes = rows[p], order[p % len(order)], sorted_classes[p % len(order)]
+        at = 0
+        while at < n:
+            kind, n_seen, known = classes[at], 0, 0
+            while at < n and classes[at] == kind:
+                code = np.uint64(row[np.uint64(nodes[at])] + 1)
+                seen[np.uint64(n_seen)] = code
+                n_seen += cells[code] == 0
+                cells[code] += 1
+                at += 1
+            for t in range(n_seen):
+                if seen[t] and kind >= 0:
+                    _add_count(out[p, 2], cells[seen[t]])
+                    sizes[seen[t]] += cells[seen[t]]
+                    known += cells[seen[t]]
+                cells[seen[t]] = 0
+            _add_count(out[p, 1], known)
+        for label in range(bound + 1):
+            _add_count(out[p, 0], sizes[label])
+            sizes[label] = 0
+
+
+def contingency_sums(rows: Tensor, classes: Tensor, bound: int) -> Tensor:
+    """(P, 3, 3): Σ c ln c, Σ c (c − 1) / 2 and Σ c, over the groups, the classes and the cells.
+
+    rows: (P, n) and classes: (1, n) or (P, n), int64 from −1 to below `bound`. A node that is −1
+    in either is left out.
+    """
+    if cuda := triton_body(rows, "contingency"):
+        return cuda.contingency_sums(rows, classes, bound)
+    sorted_classes, order = classes.sort(dim=1, stable=True)
+    out = np.zeros((len(rows), 3, 3))
+    arrays = rows.numpy(), order.numpy(), sorted_classes.numpy()
+    run_tasks(_contingency_sums, len(rows), 2 * rows.numel(), *arrays, bound, out)
+    return torch.from_numpy(out)

@@ -1,0 +1,114 @@
+"""The graph as the entropy kernels see it, and the sums over one partition.
+
+A group with internal weight I (both directions) and share s of its parent's volume saves
+−I ln s. Structural entropy is H1 less the total saving over V ln 2, at any depth.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runtime import Array, inline, jit
+
+TINY = 1e-300
+
+
+class Network(NamedTuple):
+    """Symmetric CSR with positive weights and no loops. A node may stand for many."""
+
+    indptr: Array  # int64
+    indices: Array  # int32
+    weights: Array  # float64
+    shares: Array  # Each node's volume, as a share of its parent's.
+    inner: Array  # The weight inside each node.
+
+
+@inline
+def random_below(state: Array, bound: int) -> int:
+    """The next draw of SplitMix64 (Steele, Lea and Flood 2014), for a bound below 2³²."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    z = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64((z >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
+
+
+@inline
+def shuffle_range(order: Array, n: int, state: Array) -> None:
+    """Fill order[:n] with 0 to n − 1. Large graphs keep short runs, which spares the cache."""
+    run = 1 + (n >> 15)
+    runs = n // run
+    for i in range(runs):
+        j = random_below(state, i + 1)
+        for t in range(run):
+            order[i * run + t] = order[j * run + t]
+            order[j * run + t] = i * run + t
+    for i in range(runs * run, n):
+        order[i] = i
+
+
+@jit
+def degrees_and_middles(indptr: Array, indices: Array, weights: Array) -> tuple[Array, Array]:
+    """Row sums, and where each sorted row passes the diagonal."""
+    n = len(indptr) - 1
+    degrees, middles = np.empty(n), np.empty(n, np.int64)
+    for u in range(n):
+        degree, middle = 0.0, indptr[u]
+        for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+            degree += weights[entry]
+            middle += indices[entry] < u
+        degrees[u], middles[u] = degree, middle
+    return degrees, middles
+
+
+@jit
+def saving(network: Network, labels: Array, balance: float, toll: float) -> float:
+    """Σ (balance − I) ln s − toll over the groups of int32 labels from 0."""
+    indptr, indices, weights, shares, inner = network
+    top = 0
+    for label in labels:
+        top = max(top, label)
+    groups = np.zeros((top + 1, 2))
+    for u in range(len(labels)):
+        inside = inner[u]
+        for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+            inside += weights[entry] * (labels[np.uint32(indices[entry])] == labels[u])
+        groups[labels[u], 0] += shares[u]
+        groups[labels[u], 1] += inside
+    total = 0.0
+    for c in range(top + 1):
+        if groups[c, 0] > 0:
+            total += (balance - groups[c, 1]) * np.log(groups[c, 0]) - toll
+    return total
+
+
+@jit
+def contract(network: Network, labels: Array, count: int) -> Network:
+    """One node for each of `count` groups. Rows come out unsorted."""
+    indptr, indices, weights, shares, inner = network
+    first, following = np.empty(count, np.int32), np.empty(len(labels), np.int32)
+    for c in range(count):
+        first[c] = -1
+    for u in range(len(labels) - 1, -1, -1):
+        following[u], first[labels[u]] = first[labels[u]], u
+    room = min(indptr[-1], np.int64(count) * count) + 1  # Pages never touched cost nothing.
+    offsets, targets, sums = np.empty(count + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+    new_shares, new_inner, links = np.zeros(count), np.zeros(count), np.zeros(count)
+    offsets[0] = end = 0
+    for c in range(count):
+        links[c] = TINY  # Nonzero, so that the group is not listed as its own neighbour.
+        u = first[c]
+        while u >= 0:
+            new_shares[c] += shares[u]
+            new_inner[c] += inner[u]
+            for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+                other = np.uint32(labels[np.uint32(indices[entry])])
+                targets[np.uint64(end)] = other
+                end += links[other] == 0
+                links[other] += weights[entry]
+            u = following[u]
+        new_inner[c] += links[c] - TINY
+        links[c] = 0
+        for at in range(offsets[c], end):
+            sums[at], links[targets[at]] = links[targets[at]], 0
+        offsets[c + 1] = end
+    return Network(offsets, targets[:end], sums[:end], new_shares, new_inner)
