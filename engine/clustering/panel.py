@@ -1,0 +1,109 @@
+"""Every clustering method behind one call."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from engine.arrays import Array, UserArray, returner
+from engine.clustering.leiden import leiden
+from engine.clustering.peers import greedy_labels, infomap_labels
+from engine.clustering.spectral import spectral_labels
+from engine.devices import resolve_device
+from engine.entropy.evaluate import Scorer
+from engine.entropy.minimise import minimise
+from engine.entropy.search import EFFORTS, Plan
+from engine.errors import InputError, check_choice, check_count, check_positive
+from engine.graph.graph import Graph
+from engine.partitions.rows import by_size, compact, one_row
+from engine.randomness import stream_key
+
+ENTROPY_METHODS = ("entropy", "se_free", "se_hybrid", "se_pure")
+NEED_K = ("se_hybrid", "se_pure", "spectral")
+CHOOSE_K = ("se_free", "leiden_modularity", "leiden_cpm", "infomap")
+METHODS = (
+    *ENTROPY_METHODS,
+    "spectral",
+    "leiden_modularity",
+    "leiden_cpm",
+    "infomap",
+    "greedy_modularity",
+)
+_PANEL_PLANS = {"default": Plan(8, 3, 0), "high": Plan(8, 8, 4)}
+
+
+@dataclass(frozen=True)
+class Clustering:
+    labels: UserArray  # (n,) from 0, the largest group first.
+    entropy: float  # H2 in bits, whatever the method maximised.
+    k: int  # The number of groups.
+    method: str
+
+
+def cluster(
+    graph: Any,
+    method: str = "entropy",
+    k: int | None = None,
+    effort: str = "default",
+    *,
+    alpha: float = 0.0,
+    start: Any = None,
+    resolution: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Clustering:
+    """Partition a graph, by default into the groups of lowest two-level structural entropy.
+
+    With `k` there are exactly k groups; only "greedy_modularity", which never joins components,
+    may give more. Without it each isolated node is alone. `effort="high"` searches longer.
+
+    The entropy methods take `start`, (n,) labels that serve as one of their starts, and `alpha`,
+    which subtracts α Σ ln(V_c / n) from the objective. The Leiden methods take `resolution`.
+    Only the eigenvectors of "spectral" and "se_hybrid" are found on `device`.
+    """
+    check_choice("method", method, METHODS)
+    check_choice("effort", effort, EFFORTS)
+    chosen, key = resolve_device(device), stream_key(seed, "entropy")
+    _check_options(method, k, alpha, start, resolution)
+    simple = Graph(graph).simple("Clustering")
+    k = None if k is None else check_count("k", k, 1, simple.n_nodes)
+    scorer, spectral_key = Scorer(simple), stream_key(seed, "spectral")
+    if method in ENTROPY_METHODS:
+        given = [] if start is None else [_start_labels(start, scorer, k)]
+        if method == "se_hybrid" and k:
+            given.append(spectral_labels(simple, k, spectral_key, chosen))
+        plan = _PANEL_PLANS[effort] if method in NEED_K else effort
+        labels = minimise(scorer, k, plan, key, alpha, given)
+    elif method == "spectral" and k:
+        labels = spectral_labels(simple, k, spectral_key, chosen)
+    elif method == "infomap":
+        labels = infomap_labels(simple, stream_key(seed, method), 10 if effort == "high" else 1)
+    elif method == "greedy_modularity":
+        labels = greedy_labels(simple, k)
+    else:
+        objective, passes = method.removeprefix("leiden_"), 10 if effort == "high" else 2
+        labels = leiden(simple, objective, resolution=resolution, iterations=passes, seed=seed)
+    labels = by_size(labels)
+    result = returner(graph)(torch.from_numpy(labels))
+    return Clustering(result, scorer.h2(labels), int(labels.max()) + 1, method)
+
+
+def _check_options(method: str, k: Any, alpha: Any, start: Any, resolution: Any) -> None:
+    if k is None and method in NEED_K:
+        raise InputError(f"{method} needs k, the number of groups")
+    if k is not None and method in CHOOSE_K:
+        raise InputError(f"{method} chooses the number of groups itself, so it takes no k")
+    if alpha != 0 and check_positive("alpha", alpha) > 1000:
+        raise InputError(f"alpha is in bits and must be at most 1000, not {alpha!r}")
+    if (alpha or start is not None) and method not in ENTROPY_METHODS:
+        raise InputError(f"alpha and start are for {', '.join(ENTROPY_METHODS)}, not {method}")
+    if resolution is not None and not method.startswith("leiden"):
+        raise InputError(f"resolution is for the Leiden methods, not {method}")
+
+
+def _start_labels(start: Any, scorer: Scorer, k: int | None) -> Array:
+    labels = compact(one_row(start, scorer.graph.n_nodes) + 1)
+    if k is not None and (count := len(np.unique(labels[scorer.active]))) > k:
+        raise InputError(f"start has {count} groups, counting the unknown as one, but k is {k}")
+    return labels
