@@ -72,8 +72,10 @@ class Background:
         model = self.positions.T, self.signs, self.floor
         earlier = None if self.earlier is None else to_tensor(Graph(self.earlier).words(), device)
         columns, signs, floor = (to_tensor(part, device, np.float32) for part in model)
+        # Without a least variance, a few improbable edges outweigh a clique of busy nodes.
+        words, least = to_tensor(graph.words(), device), graph.density * (1 - graph.density) / 2
         return kernels.inference.standardised_residuals(
-            to_tensor(graph.words(), device), columns, signs, floor, earlier, self.gain, self.loss
+            words, columns, signs, floor, least, earlier, self.gain, self.loss
         )
 
     def bound(self) -> Array:

@@ -1,6 +1,7 @@
 """Proposing sets: truncated power iterations on the residuals, from many neighbourhoods at once."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,59 +12,68 @@ from engine import _kernels as kernels
 from engine.arrays import Array, to_tensor
 from engine.devices import check_fits
 from engine.graph.graph import Graph
+from engine.inference.background import Background
 from engine.inference.clique_evidence import Candidate, Judge
 from engine.randomness import generator
 
 _POOL_NODES = 2048
 _DENSE = 0.02  # From here up, a byte a pair is a few times the CSR matrix, and triangles are dear.
-_STARTS_IN_CLIQUE = 8  # Expected, so that all miss it with probability e⁻⁸.
+_STARTS_IN_CLIQUE = 12  # Expected. Near the limit of detection, few of them succeed.
 _CHEAP_WORK = 2e8  # Additions that cost less than the rest of the search.
 _STARTS_AT_ONCE = 1024
-_SEED_SIZE = 64  # Polishing grows a larger clique from a part of it.
-_SHRINK = 0.62
 _POLISHED = 2
+_SETTLING_STEPS = 6
+
+
+class _Plan(NamedTuple):
+    growth: float  # The ratio of one size to the next.
+    slack: float  # The first size, against that of the start's neighbourhood.
+    largest: float  # Of the sets proposed when the size is unknown.
+    sets: int  # Proposed for each size.
+
+
+# Polishing grows a clique from a part of it, unless the rest of it holds up an eigenvector; so
+# the wide plan must propose a set that contains the whole.
+_FINE = _Plan(growth=2.0, slack=0.75, largest=64, sets=2)
+_WIDE = _Plan(growth=1.6, slack=1.6, largest=math.inf, sets=1)
 
 
 def best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) -> Candidate:
-    n, size = graph.n_nodes, judge.size
+    n, size, most = graph.n_nodes, judge.size, judge.size_range[1]
     pool, part, model = np.arange(n), graph, judge.background
     if n > (room := max(_POOL_NODES, 2 * (size or 0))) and graph.density < _DENSE:
         pool = _richest_in_triangles(graph.csr, model.earlier, room)
         part, model = Graph(graph.csr[pool][:, pool]), model[pool]
-    check_fits(
-        f"searching {len(pool):,} nodes",
-        (5 if device.type == "cuda" else 1) * len(pool) ** 2,
-        device,
-    )
+    bytes_a_pair = 5 if device.type == "cuda" else 1
+    check_fits(f"searching {len(pool):,} nodes", bytes_a_pair * len(pool) ** 2, device)
     reach = int(np.diff(part.csr.indptr).max()) + 1
 
-    residuals, starts = model.residuals(part, device), _starts(part, size, seed)
-    sizes = _ladder(reach, size or 4, judge)
-    wanted = (size, size) if size else (0, _SEED_SIZE)
-    groups = [_shrunk(residuals, starts, sizes, wanted, 8 if size else 2)]
+    def proposals(plan: _Plan, model: Background, starts: Array, least: int) -> list[Candidate]:
+        sizes = _ladder(plan, min(least, most), min(plan.slack * reach, len(pool)), size)
+        largest = size or min(plan.largest, plan.slack * most)
+        count = plan.sets * (4 if size else 1)
+        sets = _shrunk(
+            model.residuals(part, device), starts, sizes, plan, max(largest, sizes[-1]), count
+        )
+        return _distinct([judge.weigh(pool[each]) for each in sets])
+
+    found = proposals(_FINE, model, _starts(part, size, seed), size or 4)
     if judge.spectrum is not None and judge.spectrum.rank > 1:
         # A large clique has an eigenvector of its own, and leaves no residual at full rank.
-        residuals = model.degrees_only().residuals(part, device)
         starts = _extremes(judge.spectrum.vectors[pool, 1:])
         least = size or math.ceil(math.sqrt(2 * graph.n_edges / n)) + 3
-        wanted = (size, size) if size else (0, int(judge.size_range[1] / _SHRINK))
-        sizes = _ladder(reach, least, judge)
-        groups.append(_shrunk(residuals, starts, sizes, wanted, 4 if size else 1))
-
-    finalists = []
-    for sets in groups:
-        weighed = sorted((judge.weigh(pool[each]) for each in sets), key=lambda c: -c.evidence)
-        finalists += [judge.settle(each) for each in _distinct(weighed)]
-    # An oversized start stays so if it is a community that no smaller set improves on.
-    allowed = [each for each in finalists if len(each.members) <= judge.size_range[1]]
-    fallback = min(groups[0], key=len)
-    return max(allowed or [judge.weigh(pool[fallback])], key=lambda each: each.evidence)
+        absorbed = proposals(_WIDE, model.degrees_only(), starts, least)
+        found += [each for each in absorbed if each.evidence > 0]
+    finalists = (judge.settle(each) for each in found)
+    # An oversized start stays so if no set of an allowed size improves on it.
+    allowed = (each for each in finalists if len(each.members) <= most)
+    return max(allowed, key=lambda each: each.evidence)
 
 
-def _distinct(ranked: list[Candidate]) -> list[Candidate]:
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     """The best few that are not mostly the same nodes, since those polish to the same set."""
     chosen: list[Candidate] = []
-    for candidate in ranked:
+    for candidate in sorted(candidates, key=lambda each: -each.evidence):
         shared = (np.isin(candidate.members, each.members).mean() for each in chosen)
         if len(chosen) < _POLISHED and all(share < 0.8 for share in shared):
             chosen.append(candidate)
@@ -99,23 +109,22 @@ def _extremes(vectors: Array) -> Array:
     return np.unique(np.concatenate([order[:each], order[-each:]]))
 
 
-def _ladder(reach: int, least: int, judge: Judge) -> list[int]:
-    """Falling sizes from below `reach`; a known size is repeated, to let the set settle."""
-    sizes = [min(least, judge.size_range[1])] * (3 if judge.size else 1)
-    while (following := math.ceil(sizes[-1] / _SHRINK)) < reach:
-        sizes.append(following)
+def _ladder(plan: _Plan, least: int, limit: float, known: int | None) -> list[int]:
+    """Sizes falling from `limit`, slowly at the end; a known size repeats, to let sets settle."""
+    sizes = [least] * (_SETTLING_STEPS if known else 1)
+    while (size := math.ceil(sizes[-1] * (plan.growth if sizes[-1] > 24 else 1.4))) <= limit:
+        sizes.append(size)
     return sizes[::-1]
 
 
 def _shrunk(
-    residuals: Tensor, starts: Array, sizes: list[int], wanted: tuple[int, int], count: int
+    residuals: Tensor, starts: Array, sizes: list[int], plan: _Plan, largest: float, count: int
 ) -> list[Array]:
-    """For each size in the `wanted` range, up to `count` sets with the largest residual sums."""
-    sizes = [min(size, len(residuals)) for size in sizes]
-    steps = {size: step for step, size in enumerate(sizes) if wanted[0] <= size <= wanted[1]}
+    """For each size up to `largest`, the `count` sets with the largest sums of residuals."""
+    steps = {size: step for step, size in enumerate(sizes) if size <= largest}
     found: dict[int, dict[tuple[int, ...], int]] = {size: {} for size in steps}
     for run in to_tensor(starts, residuals.device, np.int64).split(_STARTS_AT_ONCE):
-        totals, sets = kernels.inference.shrink_neighbourhoods(residuals, run, sizes)
+        totals, sets = kernels.inference.shrink_neighbourhoods(residuals, run, sizes, plan.slack)
         on_host = totals.numpy(force=True)
         for size, step in steps.items():
             # Many starts reach the same set, and equal totals tell them cheaply.

@@ -3,7 +3,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..inference.residuals import LEAST_VARIANCE, UNIT
+from ..inference.residuals import UNIT
 from . import launch
 
 _COLUMNS = 128
@@ -19,11 +19,11 @@ def _residuals(
     out: tl.tensor,
     n: int,
     rank: int,
+    least_variance: float,
     gain: float,
     loss: float,
     EARLIER: tl.constexpr,
     UNIT: tl.constexpr,
-    LEAST: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
     program, panels = tl.program_id(0), tl.cdiv(n, COLUMNS)
@@ -40,7 +40,7 @@ def _residuals(
         fresh = tl.minimum(gain * chance, 1.0)
         chance = tl.where(was_linked != 0, tl.maximum(1 - loss * (1 - chance), fresh), fresh)
     linked = tl.load(words + w * n + j, j < n, 0)[None, :] >> t[:, None] & 1
-    spread = tl.sqrt(tl.maximum(chance * (1 - chance), LEAST))
+    spread = tl.sqrt(tl.maximum(chance * (1 - chance), least_variance))
     residual = tl.floor((linked.to(tl.float32) - chance) * UNIT / spread + 0.5)
     residual = tl.where(i[:, None] == j[None, :], 0.0, residual).to(tl.int8)
     tl.store(out + i[:, None] * n + j[None, :], residual, (i < n)[:, None] & (j < n)[None, :])
@@ -51,6 +51,7 @@ def standardised_residuals(
     columns: Tensor,
     signs: Tensor,
     floor: Tensor,
+    least_variance: float,
     earlier: Tensor | None,
     gain: float,
     loss: float,
@@ -59,16 +60,16 @@ def standardised_residuals(
     n_words, n = words.shape
     launch(
         *(_residuals, n_words * triton.cdiv(n, _COLUMNS), words, columns, signs, floor),
-        *(words if earlier is None else earlier, out, n, len(signs), float(gain), float(loss)),
+        *(words if earlier is None else earlier, out, n, len(signs)),
+        *map(float, (least_variance, gain, loss)),
         EARLIER=earlier is not None,
         UNIT=UNIT,
-        LEAST=LEAST_VARIANCE,
         COLUMNS=_COLUMNS,
     )
 
 
 def shrink_neighbourhoods(
-    matrix: Tensor, starts: Tensor, sizes: list[int], totals: Tensor, sets: Tensor
+    matrix: Tensor, starts: Tensor, sizes: list[int], slack: float, totals: Tensor, sets: Tensor
 ) -> None:
     """One product a step serves every start, and cuBLAS does that best.
 
@@ -76,7 +77,7 @@ def shrink_neighbourhoods(
     """
     n, weights = len(matrix), matrix.float()
     members = (matrix[starts] > 0).float().scatter_(1, starts[:, None], 1.0)
-    reach = members.sum(1, keepdim=True).clamp(min=sizes[-1])
+    reach = (slack * members.sum(1, keepdim=True).double()).clamp(min=sizes[-1])
     nodes, origin = torch.arange(n, device=matrix.device), 0
     with torch.autocast(matrix.device.type, enabled=False):
         sums = (members @ weights).long()

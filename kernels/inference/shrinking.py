@@ -49,7 +49,14 @@ def _select(sums: Array, size: int, chosen: Array) -> None:
 
 @jit
 def _shrink(
-    start: int, stop: int, matrix: Array, starts: Array, sizes: Array, totals: Array, sets: Array
+    start: int,
+    stop: int,
+    matrix: Array,
+    starts: Array,
+    sizes: Array,
+    slack: float,
+    totals: Array,
+    sets: Array,
 ) -> None:
     n = len(matrix)
     sums, chosen = np.empty(n, np.int32), np.empty(n + 1, np.int32)
@@ -59,12 +66,18 @@ def _shrink(
             chosen[np.uint64(reach)] = j
             reach += (row[j] > 0) | (j == starts[task])
         _sum_rows(matrix, chosen, reach, sums)
-        origin = 0
+        origin, total, settled = 0, 0, 0
         for step in range(len(sizes)):
             size = sizes[step]
-            if size <= max(reach, sizes[-1]):
-                _select(sums, size, chosen)
-                _sum_rows(matrix, chosen, size, sums)
+            if size <= max(slack * reach, sizes[-1]):
+                if settled != size:  # A set that chose itself will do so again.
+                    _select(sums, size, chosen)
+                    settled = size if step and sizes[step - 1] == size else 0
+                    for at in range(settled):
+                        if chosen[at] != sets[task, origin - size + at]:
+                            settled = 0
+                if settled != size:
+                    _sum_rows(matrix, chosen, size, sums)
                 total = 0
                 for at in range(size):
                     sets[task, origin + at] = chosen[at]
@@ -74,22 +87,23 @@ def _shrink(
 
 
 def shrink_neighbourhoods(
-    matrix: Tensor, starts: Tensor, sizes: list[int]
+    matrix: Tensor, starts: Tensor, sizes: list[int], slack: float
 ) -> tuple[Tensor, Tensor]:
     """Follow each start through sets of the given `sizes`, which never rise.
 
     The first set is the start and the positive entries of its row in the (n, n) int8 `matrix`.
-    Each next one is the nodes with the largest sums over the last. Sizes above the first set's
-    are skipped, unless they equal the last size. Returns each set's total over its ordered pairs,
-    (starts, steps) int64 and the lowest int64 if skipped, and the sorted sets side by side,
-    (starts, Σ sizes) int32 and undefined if skipped.
+    Each next one is the nodes with the largest sums over the last. Sizes above `slack` times the
+    first set's are skipped, unless they equal the last size.
+
+    Returns each set's total over its ordered pairs, (starts, steps) int64 and the lowest int64 if
+    skipped, and the sorted sets side by side, (starts, Σ sizes) int32 and undefined if skipped.
     """
     totals = starts.new_full((len(starts), len(sizes)), torch.iinfo(torch.int64).min)
     sets = starts.new_empty(len(starts), sum(sizes), dtype=torch.int32)
     if cuda := triton_body(matrix, "cliques"):
-        cuda.shrink_neighbourhoods(matrix, starts, sizes, totals, sets)
+        cuda.shrink_neighbourhoods(matrix, starts, sizes, slack, totals, sets)
     else:
-        arrays = matrix.numpy(), starts.numpy(), np.array(sizes), totals.numpy(), sets.numpy()
+        arrays = matrix.numpy(), starts.numpy(), np.array(sizes), float(slack)
         cost = len(starts) * len(matrix) * (len(sizes) + sum(sizes) / 64)
-        run_tasks(_shrink, len(starts), cost, *arrays)
+        run_tasks(_shrink, len(starts), cost, *arrays, totals.numpy(), sets.numpy())
     return totals, sets
