@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -37,12 +37,24 @@ class SpectralEmbedding:
     converged: UserArray
 
 
+class Limits(NamedTuple):
+    """When the eigensolver stops."""
+
+    tolerance: float = TOLERANCE
+    max_products: int = MAX_PRODUCTS
+
+    def checked(self) -> Self:
+        check_positive("tolerance", self.tolerance)
+        check_count("max_products", self.max_products)
+        return self
+
+
 @dataclass(frozen=True)
-class _Gram:
+class Gram:
     """Aᵀ A, whose eigenvectors are the right singular vectors of A."""
 
-    forward: Adjacency
-    backward: Adjacency
+    forward: Operator
+    backward: Operator
     unit: Tensor  # (B,): keeps the square of a large or small matrix inside float32.
 
     @property
@@ -86,30 +98,40 @@ def ase(
     it within `max_products` matrix products raises a `ConvergenceWarning`.
     """
     check_choice("select", select, ("elbow", "usvt"))
-    limits = check_positive("tolerance", tolerance), check_count("max_products", max_products)
-    batch = as_batch(graph)
-    n = batch.n_nodes
+    limits, batch = Limits(tolerance, max_products).checked(), as_batch(graph)
+    operator = operator_of(batch.graphs, resolve_device(device), augment_diagonal)
+    thresholds = [usvt_threshold(each) for each in batch.graphs] if select == "usvt" else None
+    return embed_operator(batch, operator, dim, n_values, limits, thresholds)
+
+
+def embed_operator(
+    batch: Batch,
+    operator: Operator,
+    dim: int | None,
+    n_values: int | None,
+    limits: Limits,
+    thresholds: list[float] | None = None,
+) -> SpectralEmbedding:
+    """Without `dim`, keeps the singular values above `thresholds` or else up to the elbow."""
+    n, scree = operator.n_nodes, None
     n_values = 1 if n_values is None else check_count("n_values", n_values, 1, n)
-    operator = _operator(batch.graphs, augment_diagonal, resolve_device(device))
-    scree = None
     if dim is None:
-        dim, scree = _choose_dimension(batch.graphs, operator, select, limits)
-    dim = check_count(f"dim, for a graph of {n} nodes,", dim, 1, n)
+        dim, scree = _choose_dimension(operator, limits, thresholds)
+    dim = check_count(f"dim, for a graph of {batch.n_nodes} nodes,", dim, 1, n)
     pairs = leading_eigenpairs(operator, max(dim, n_values), *limits)
     return spectral_record(batch, operator, pairs, dim, scree)
 
 
 def estimate_dimension(graphs: Sequence[Graph], device: torch.device) -> int:
     """The dimension that `ase` would choose for this batch."""
-    operator = _operator(graphs, False, device)
-    return _choose_dimension(graphs, operator, "elbow", (TOLERANCE, MAX_PRODUCTS))[0]
+    return _choose_dimension(operator_of(graphs, device), Limits())[0]
 
 
 def joint_positions(
     graphs: Sequence[Graph], dim: int, directed: bool, device: torch.device
 ) -> Tensor:
     """(B, n, dim) positions or, if `directed`, out- and in-positions side by side."""
-    operator = _operator(graphs, False, device, directed)
+    operator = operator_of(graphs, device, directed=directed)
     batch = Batch(list(graphs), False, lambda result: result)
     found = spectral_record(batch, operator, leading_eigenpairs(operator, dim), dim)
     return torch.cat([found.positions, found.in_positions], 2) if directed else found.positions
@@ -124,9 +146,13 @@ def _signs(vectors: Tensor) -> Tensor:
     return torch.where(vectors.pow(3).sum(1) < 0, -1.0, 1.0)
 
 
-def _operator(
-    graphs: Sequence[Graph], augment_diagonal: bool, device: torch.device, directed: bool = False
-) -> Operator:
+def operator_of(
+    graphs: Sequence[Graph],
+    device: torch.device,
+    augment_diagonal: bool = False,
+    directed: bool = False,
+) -> Adjacency | Gram:
+    """The symmetric operator to solve: A or, if any graph is directed, Aᵀ A."""
     n, directed = graphs[0].n_nodes, directed or any(graph.directed for graph in graphs)
     sides = [adjacency_of(graphs, device)]
     if directed:
@@ -141,17 +167,17 @@ def _operator(
     if not directed:
         return sides[0]
     units = [1 / float(abs(graph.csr.data).max(initial=0) or 1) for graph in graphs]
-    return _Gram(sides[0], sides[1], torch.tensor(units, dtype=torch.float64, device=device))
+    return Gram(sides[0], sides[1], torch.tensor(units, dtype=torch.float64, device=device))
 
 
 def _singular_values(operator: Operator, values: Tensor) -> Tensor:
-    if isinstance(operator, _Gram):
+    if isinstance(operator, Gram):
         return values.abs().sqrt() / operator.unit[:, None]
     return values.abs()
 
 
 def _choose_dimension(
-    graphs: Sequence[Graph], operator: Operator, select: str, limits: tuple[float, int]
+    operator: Operator, limits: Limits, thresholds: list[float] | None = None
 ) -> tuple[int, Tensor]:
     def scree(count: int) -> Tensor:
         pairs = leading_eigenpairs(operator, count, *limits, values_only=True)
@@ -159,10 +185,10 @@ def _choose_dimension(
 
     n = operator.n_nodes
     values = scree(scree_length(n))
-    if select == "elbow":
+    if thresholds is None:
         return max(elbow(row) for row in values.numpy(force=True)), values
-    thresholds = values.new_tensor([usvt_threshold(graph) for graph in graphs])[:, None]
-    while (dim := int((values > thresholds).sum(1).max())) == values.shape[1] < n:
+    noise = values.new_tensor(thresholds)[:, None]
+    while (dim := int((values > noise).sum(1).max())) == values.shape[1] < n:
         values = scree(min(n, 2 * dim))
     return max(1, dim), values
 
@@ -176,7 +202,7 @@ def spectral_record(
     if scree is not None:
         singular_values = torch.cat([singular_values, scree[:, singular_values.shape[1] :]], 1)
     values, vectors, in_positions = pairs.values[:, :dim], pairs.vectors[..., :dim], None
-    if isinstance(operator, _Gram):
+    if isinstance(operator, Gram):
         values = singular_values[:, :dim]
         right = spectral_positions(values, vectors)
         positions = (
@@ -202,4 +228,4 @@ def warn_unless_converged(pairs: Eigenpairs) -> None:
             f"the eigensolver did not converge on {failures} of {len(pairs.converged)} graphs "
             f"(relative residual up to {pairs.residual.max():.1e}); raise max_products"
         )
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
