@@ -26,3 +26,18 @@ def unpack(words):
     bits = np.unpackbits(words.view(np.uint8), axis=2, bitorder="little").astype(bool)
     assert not bits[..., words.shape[1] :].any()
     return bits[..., : words.shape[1]]
+
+
+def philox(key, first, second):
+    """The four words of Philox4x32-10 at the counter (first, second, 0, 0)."""
+    c0, c1 = np.broadcast_arrays(np.asarray(first, np.uint64), np.asarray(second, np.uint64))
+    c2 = c3 = np.zeros_like(c0)
+    k0, k1 = key % 2**32, key // 2**32
+    for _ in range(10):
+        (high0, low0), (high1, low1) = (
+            divmod(0xD2511F53 * c0, 2**32),
+            divmod(0xCD9E8D57 * c2, 2**32),
+        )
+        c0, c1, c2, c3 = high1 ^ c1 ^ k0, low1, high0 ^ c3 ^ k1, low0
+        k0, k1 = (k0 + 0x9E3779B9) % 2**32, (k1 + 0xBB67AE85) % 2**32
+    return np.array([c0, c1, c2, c3])

@@ -1,0 +1,110 @@
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+import kernels
+from engine import InputError, vgae
+from engine.embedding.training import Settings, Training
+from tests.graphs import operator, random_graph
+
+
+def noise(n, d, keys, epoch):
+    """At μ = 0 and σ = 1 the draw is the noise itself."""
+    heads = torch.zeros(len(keys), n, 8, device=keys.device)
+    return kernels.sample_latent(heads, d, keys, epoch)[0].double().cpu()
+
+
+class Reference(torch.nn.Module):
+    """Kipf and Welling's model on PyTorch Geometric's layers, in float64."""
+
+    def __init__(self, dense, first, heads, settings):
+        from torch_geometric.nn import VGAE, GCNConv
+
+        super().__init__()
+        self.edges, self.targets = torch.tensor(np.array(dense.nonzero())), torch.tensor(dense)
+        self.targets.fill_diagonal_(1)
+        hidden, d = settings.hidden, settings.dim
+        matrices = first[:, :hidden], heads[:hidden, :d], heads[:hidden, d : 2 * d]
+        self.layers = torch.nn.ModuleList(GCNConv(*each.shape, bias=False) for each in matrices)
+        for layer, matrix in zip(self.layers, matrices, strict=True):
+            layer.lin.weight.data = matrix.T.double().cpu().clone()
+        self.model = VGAE(torch.nn.Identity())
+
+    def encode(self):
+        hidden = self.layers[0](torch.eye(len(self.targets)).double(), self.edges).relu()
+        return self.layers[1](hidden, self.edges), self.layers[2](hidden, self.edges)
+
+    def loss(self, epsilon):
+        n, ones = len(self.targets), self.targets.sum()
+        mu, log_sigma = self.encode()
+        logits = self.model.decoder.forward_all(mu + log_sigma.exp() * epsilon, sigmoid=False)
+        error = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, self.targets, pos_weight=(n * n - ones) / ones
+        )
+        return n * n / (2 * (n * n - ones)) * error + self.model.kl_loss(mu, log_sigma) / n
+
+
+def check_against_pyg(storage, n, settings, epochs, device):
+    dense, d = random_graph(n), settings.dim
+    dense[0] = dense[:, 0] = 0
+    words = operator("bits", [dense], device).words
+    training = Training.start(operator(storage, [dense], device), words, [7], settings)
+    reference = Reference(dense, *(each[0] for each in training.weights), settings)
+    adam = torch.optim.Adam(reference.parameters(), settings.learning_rate)
+    for epoch in range(epochs):
+        adam.zero_grad()
+        expected = reference.loss(noise(n, d, training.noise_keys, epoch)[0])
+        expected.backward()
+        if epoch == 0:
+            first, heads = (each[0].cpu() for each in training.gradients()[0])
+            ours = first[:, : settings.hidden], *heads[: settings.hidden, : 2 * d].split(d, 1)
+            for found, layer in zip(ours, reference.layers, strict=True):
+                exact = layer.lin.weight.grad.T
+                np.testing.assert_allclose(found, exact, atol=1e-5 * exact.abs().max())
+        adam.step()
+        assert training.step(with_loss=True).item() == pytest.approx(expected.item(), rel=1e-5)
+    np.testing.assert_allclose(
+        training.positions()[0].cpu(), reference.encode()[0].detach(), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("storage", "settings"), [("bits", Settings(2)), ("csr", Settings(3, 13, 0.02))]
+)
+def test_loss_gradients_and_training_match_autograd_on_pyg(storage, settings, device):
+    check_against_pyg(storage, 75, settings, 15, device)
+
+
+def test_the_noise_is_standard_normal_and_fresh(device):
+    keys = torch.tensor([1, 2], device=device)
+    draws = torch.cat([noise(5001, 3, keys, epoch) for epoch in (0, 1)])
+    columns = draws.transpose(0, 1).flatten(1).numpy()
+    assert stats.kstest(columns.ravel(), "norm").pvalue > 0.001
+    np.testing.assert_allclose(np.cov(columns.T), np.eye(12), atol=0.07)
+
+
+def test_the_default_trains_until_the_embedding_predicts_links():
+    blocks = np.arange(150) % 3
+    same = blocks[:, None] == blocks
+    found = vgae(np.where(same, random_graph(150, 0.3), random_graph(150, 0.05)))
+    assert roc_auc_score(same.ravel(), (found.positions @ found.positions.T).ravel()) > 0.99
+    assert found.effective_rank > 1.8
+
+
+def test_a_model_does_not_depend_on_the_rest_of_its_batch():
+    graphs = [random_graph(60, seed=seed) for seed in (0, 1, 2)]
+    together = vgae(graphs, epochs=30)
+    np.testing.assert_allclose(vgae(graphs[0], epochs=30).positions, together.positions[0], 1e-4)
+    assert together.epochs.tolist() == [30] * 3
+    assert not np.allclose(vgae(graphs[0], epochs=30, seed=1).positions, together.positions[0])
+
+
+def test_degenerate_graphs():
+    assert np.isfinite(vgae(np.zeros((2, 2)), 3, epochs=5).positions).all()
+    with pytest.raises(InputError, match="complete graph"):
+        vgae(nx.complete_graph(5))
+    with pytest.raises(InputError, match="negative"):
+        vgae(-random_graph(9))
