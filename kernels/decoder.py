@@ -37,6 +37,27 @@ def _softplus2(x: Any) -> Any:
     return simd.maximum(x, 0.0) * (1 / _LOG2_E) + 2.0 * s * series
 
 
+@inline
+def _targets(words: Array, b: int, w: int, i: int) -> int:
+    """Word w of row i of A + I."""
+    return np.int64(words[b, np.uint64(w), np.uint64(i)]) | (w == i >> 5) << (i & 31)
+
+
+@inline
+def _row_loss(words: Array, b: int, i: int, log_odds: Array, edge_weight: float) -> float:
+    """Row i's share of half the loss, from its own block on; `log_odds` are against an edge."""
+    _, n_words, n = words.shape
+    sums = zero = simd.zeros(log_odds, LANES_32)
+    for w in range(i >> 5, n_words):
+        word, against = _targets(words, b, w, i), simd.load(log_odds, 32 * w, LANES_32)
+        terms = _softplus2(simd.where_bits(word, against, 0.0 - against))
+        terms *= simd.where_bits(word, zero + edge_weight, 1.0)
+        if w == n_words - 1:
+            terms = simd.where_bits((1 << (n - 32 * w)) - 1, terms, 0.0)
+        sums += terms * (0.5 if w == i >> 5 else 1.0)
+    return simd.total(sums)
+
+
 @jit
 def _decode_parts(
     start: int,
@@ -49,7 +70,7 @@ def _decode_parts(
     with_loss: bool,
 ) -> None:
     # Each pair of 32-node blocks is visited once. A part owns every `parts`-th block row and
-    # has its own output, so that the sums do not depend on the threads.
+    # has its own output, so that the sums do not depend on the threads. Columns past n are zero.
     _, n, d = z.shape
     n_words, parts = words.shape[1], gradients.shape[1]
     columns = aligned_zeros(n_words * d * 32, np.float32)
@@ -64,34 +85,24 @@ def _decode_parts(
                 for k in range(d):
                     columns[(k * n_words << 5) + i] = z[b, i, k]
         column_sums[:] = 0
-        positive = zero - edge_weight[b]
-        loss = 0.0
+        pull, loss = -edge_weight[b], 0.0
         for block in range(part, n_words, parts):
             for i in range(32 * block, min(32 * block + 32, n)):
                 for k in range(d):
-                    coordinate = z[b, i, k] * np.float32(_LOG2_E)
+                    coordinate = z[b, i, k] * np.float32(-_LOG2_E)
                     for at in range(32 * block, 32 * n_words, 32):
                         term = simd.load(columns, (k * n_words << 5) + at, LANES_32) * coordinate
                         if k:
                             term += simd.load(slopes, at, LANES_32)
                         simd.store(slopes, at, term)
-                row_loss = zero
-                for w in range(block, n_words):
-                    word = np.int64(words[b, np.uint64(w), np.uint64(i)])
-                    logit = simd.load(slopes, 32 * w, LANES_32)
-                    if w == block:
-                        word |= 1 << (i & 31)
-                    weight = simd.where_bits(word, positive, 1.0)
-                    if w == block:  # Both orders of these pairs come up.
-                        weight *= 0.5
-                    if w == n_words - 1:
-                        weight = simd.where_bits((1 << (n - 32 * w)) - 1, weight, 0.0)
-                    margin = simd.where_bits(word, logit, 0.0 - logit)
-                    simd.store(slopes, 32 * w, weight / (_exp2(margin) + 1.0))
-                    if with_loss:
-                        row_loss += simd.maximum(weight, 0.0 - weight) * _softplus2(0.0 - margin)
                 if with_loss:
-                    loss += simd.total(row_loss)
+                    loss += _row_loss(words, b, i, slopes, edge_weight[b])
+                for w in range(block, n_words):
+                    odds = _exp2(simd.load(slopes, 32 * w, LANES_32))  # Against an edge.
+                    slope = simd.where_bits(_targets(words, b, w, i), odds * pull, 1.0)
+                    simd.store(slopes, 32 * w, slope / (odds + 1.0))
+                # Inside the block, both orders of a pair come up.
+                simd.store(slopes, 32 * block, simd.load(slopes, 32 * block, LANES_32) * 0.5)
                 for k in range(d):
                     coordinate, row_sum, origin = z[b, i, k], zero, k * n_words << 5
                     for at in range(32 * block, 32 * n_words, 32):

@@ -21,7 +21,7 @@ COUNTS = {
 def test_published_counts(name, data_dir):
     graph, labels = load_dataset(name)
     assert (graph.n_nodes, graph.n_edges, labels.max() + 1) == COUNTS[name]
-    assert not (graph.directed or graph.weighted or graph.n_loops)
+    assert (graph.directed, graph.weighted, graph.n_loops) == (False, False, 0)
 
 
 def test_a_missing_file_is_built_by_pyg_and_saved(data_dir, tmp_path, monkeypatch):
