@@ -13,13 +13,14 @@ from torch import Tensor
 from engine import _kernels as kernels
 from engine.arrays import Array, to_tensor
 from engine.embedding.eigensolver import leading_eigenpairs
-from engine.graph.adjacency import adjacency_of
+from engine.graph.adjacency import Adjacency, adjacency_of
 from engine.graph.graph import Graph
 from engine.randomness import generator, stream_key
 
 # A low-rank fit can be zero or negative; no pair falls below this share of what degrees predict.
 _FLOOR = 0.1
 _PAIRS_AT_ONCE = 1 << 18
+_POWER_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -119,20 +120,20 @@ class Spectrum:
     floor: Array
 
     @classmethod
-    def of(cls, graph: Graph, max_rank: int, device: torch.device) -> Self:
+    def of(
+        cls, graph: Graph, max_rank: int, device: torch.device, source: Background | None = None
+    ) -> Self:
+        """If the graph was drawn from a known `source`, the iteration starts from that."""
         n, degrees = graph.n_nodes, np.diff(graph.csr.indptr)
         scale = 1 / np.sqrt(degrees + degrees.mean())
         # Noise has norm 2 √(variance of a row), here of the row at the end of a random edge.
         variance = np.average(scale**2 * (graph.csr @ scale**2), weights=degrees)
         edge = 2.1 * math.sqrt(variance * (1 - graph.density))
         operator = replace(adjacency_of([graph], device), scale=to_tensor(scale[None], device))
-        for count in sorted({min(n, max_rank, each) for each in (4, 12, 24, max_rank)}):
-            # Values inside the noise converge slowly and are not needed.
-            pairs = leading_eigenpairs(operator, count, 3e-3, 24, values_only=True)
-            rank = max(1, int((pairs.values.abs() > edge).sum()))
-            if rank < count:
-                break
-        block = pairs.vectors[..., :rank]
+        if source is None:
+            block = _above_noise(operator, edge, max_rank)
+        else:
+            block = _refined(operator, to_tensor(scale[None, :, None] * source.positions, device))
         vectors, images = (
             np.ascontiguousarray(each[0].numpy(force=True))
             for each in (block, operator.multiply(block))
@@ -147,26 +148,21 @@ class Spectrum:
     def background(self) -> Background:
         return self._extended(self.images, slice(None), self.projected)
 
-    def without(
-        self, members: Array, inside: sparse.csr_array, rows: sparse.csr_array | None = None
-    ) -> Background:
-        """The model refitted without the members' own pairs, at a cost set by their edges.
+    def without(self, members: Array, nodes: Array, links: sparse.csr_array) -> Background:
+        """The model of `nodes`, refitted without the members' own pairs.
 
         The rest of the graph is projected on V with the members' rows zeroed, and each node is
         placed by its links to that rest (Nyström). A direction that the members alone held up
-        sinks into the noise. `inside` is their adjacency matrix. The model covers only them,
-        unless their whole `rows` are given.
+        sinks into the noise. `nodes` are sorted and include the members, and `links` is the
+        adjacency matrix from the members to them, whose entries set the cost.
         """
-        own, scale = self.vectors[members], self.scale[members, None]
-        outward = self.images[members] - scale * (inside @ (scale * own))
+        own, images = self.vectors[members], self.images.take(nodes, 0)
+        images -= self.scale[nodes, None] * (links.T @ (self.scale[members, None] * own))
+        outward = images[np.searchsorted(nodes, members)]
         projected = self.projected - own.T @ outward - self.images[members].T @ own
         lengths, axes = np.linalg.eigh(np.eye(self.rank) - own.T @ own)
         whitening = axes * np.where(lengths > 1e-9, np.maximum(lengths, 1e-9) ** -0.5, 0)
-        projected = whitening.T @ projected @ whitening
-        if rows is None:
-            return self._extended(outward @ whitening, members, projected)
-        images = self.images - self.scale[:, None] * (rows.T @ (scale * own))
-        return self._extended(images @ whitening, slice(None), projected)
+        return self._extended(images @ whitening, nodes, whitening.T @ projected @ whitening)
 
     def _extended(self, images: Array, nodes: Array | slice, projected: Array) -> Background:
         values, axes = np.linalg.eigh(projected)
@@ -174,3 +170,26 @@ class Spectrum:
         kept = (sizes >= min(self.noise_edge, sizes.max())) & (sizes > 1e-9)
         positions = images @ (axes[:, kept] / np.sqrt(sizes[kept])) / self.scale[nodes, None]
         return Background(positions, np.sign(values[kept]), self.floor[nodes])
+
+
+def _above_noise(operator: Adjacency, edge: float, max_rank: int) -> Tensor:
+    for count in sorted({min(operator.n_nodes, max_rank, each) for each in (4, 12, 24, max_rank)}):
+        # Values inside the noise converge slowly and are not needed.
+        pairs = leading_eigenpairs(operator, count, 3e-3, 24, values_only=True)
+        rank = max(1, int((pairs.values.abs() > edge).sum()))
+        if rank < count:
+            break
+    return pairs.vectors[..., :rank]
+
+
+def _refined(operator: Adjacency, start: Tensor) -> Tensor:
+    """Orthonormal Ritz vectors, by falling magnitude, after a few power steps."""
+    block = start.float()
+    for _ in range(_POWER_STEPS):
+        block = operator.multiply(block)
+    block = block.double()
+    lengths, axes = torch.linalg.eigh(block.mT @ block)
+    rank = max(1, int((lengths > 1e-10 * lengths.max()).sum()))
+    block = block @ (axes[..., -rank:] * lengths[:, None, -rank:].clamp(min=1e-300).rsqrt())
+    values, axes = torch.linalg.eigh(block.mT @ operator.multiply(block))
+    return block @ axes[..., values[0].abs().argsort(descending=True)]

@@ -88,7 +88,7 @@ def find_clique(
 
     def search(sample: Graph, given: Background | None) -> tuple[Judge, Candidate]:
         if given is None or given.earlier is None:
-            spectrum = Spectrum.of(sample, max_dim, chosen)
+            spectrum = Spectrum.of(sample, max_dim, chosen, given if n > _LARGE_GRAPH else None)
             judge = Judge(sample.csr, spectrum.background(), spectrum, size, min_fill)
         else:
             model = given.following(given.earlier, sample.csr)
@@ -115,7 +115,7 @@ def find_clique(
                 progress(index + 1, resamples)
 
     to_user, pairs = returner(graph), np.triu_indices(len(members), 1)
-    (scores,) = judge.scores(members, model, best.fill)
+    scores = judge.scores(members, model, best.fill)
     return Clique(
         nodes=to_user(torch.from_numpy(members)),
         names=simple.names[members],

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.inference.background import Background, Spectrum
 
@@ -47,11 +48,8 @@ class Judge:
 
     def weigh(self, members: Array, refit: bool = True) -> Candidate:
         n, size = self.matrix.shape[0], len(members)
-        inside = self.matrix[members][:, members]
-        if refit and self.spectrum is not None:
-            model = self.spectrum.without(members, inside)
-        else:
-            model = self.background[members]
+        inside = self._links(members, members)
+        model = self._model(members, members, inside) if refit else self.background[members]
         rows, columns = _ends(inside)
         upper = rows < columns
         odds = 1 / model.probabilities(rows[upper], columns[upper]) - 1
@@ -68,39 +66,49 @@ class Judge:
             better = next((each for each in trials if each.evidence > candidate.evidence), None)
             if better is None:
                 break
-            candidate = better
+            candidate, grew = better, len(better.members) > len(candidate.members)
+            if grew and not candidate.dense and self.spectrum is not None:
+                break
         if candidate.dense:
             return candidate
         return self.weigh(candidate.members, refit=False)._replace(dense=False)
 
     def background_of(self, members: Array) -> Background:
         """The whole graph's model without the members' own pairs."""
-        if self.spectrum is None:
-            return self.background
-        rows = self.matrix[members]
-        return self.spectrum.without(members, rows[:, members], rows)
+        everyone = np.arange(self.matrix.shape[0])
+        return self._model(members, everyone, self._links(members, everyone))
 
-    def scores(self, members: Array, model: Background, *fills: float) -> Iterator[Array]:
-        """For each fill, every node's log likelihood ratio over its pairs with the members."""
-        n = self.matrix.shape[0]
-        rows, nodes = _ends(self.matrix[members])
-        odds = 1 / model.probabilities(members[rows], nodes) - 1
-        missing = len(members) - np.bincount(nodes, minlength=n)
-        missing[members] -= 1
-        for fill in fills:
-            yield np.bincount(nodes, np.log1p(fill * odds), n) + missing * math.log1p(-fill)
+    def scores(self, members: Array, model: Background, fill: float) -> Array:
+        """Every node's log likelihood ratio over its pairs with the members."""
+        links = self._links(members, np.arange(self.matrix.shape[0]))
+        return next(_scores(members, links, model, [fill]))
+
+    def _links(self, rows: Array, columns: Array) -> sparse.csr_array:
+        whole = self.matrix
+        indptr, indices = kernels.inference.submatrix(whole.indptr, whole.indices, rows, columns)
+        return sparse.csr_array((np.ones(len(indices)), indices, indptr), (len(rows), len(columns)))
+
+    def _model(self, members: Array, nodes: Array, links: sparse.csr_array) -> Background:
+        if self.spectrum is None:
+            return self.background[nodes]
+        return self.spectrum.without(members, nodes, links)
 
     def _moves(self, candidate: Candidate) -> Iterator[Array]:
         """Sets to try: every node deciding at once, and then only the clearest case."""
-        members, n = candidate.members, self.matrix.shape[0]
-        if len(members) == n:
-            return
-        least, most = self.size_range
-        price = math.log((n - len(members)) / len(members))
+        n, (least, most) = self.matrix.shape[0], self.size_range
+        # Only neighbours can join, which spares a large graph a pass over all its nodes.
+        is_near = np.zeros(n, bool)
+        is_near[candidate.members] = True
+        is_near[self._links(candidate.members, np.arange(n)).indices] = True
+        near = np.flatnonzero(is_near)
+        links = self._links(candidate.members, near)
+        model = self._model(candidate.members, near, links)
+        members = np.searchsorted(near, candidate.members)
+        price = math.log(max(n - len(members), 1) / len(members))
         seen = {members.tobytes()}
         # A pseudo-clique's densest core looks like a true clique, and would shut the rest out.
         fills = sorted({candidate.fill, min(candidate.fill, _LENIENT_FILL)}, reverse=True)
-        for scores in self.scores(members, self.background_of(members), *fills):
+        for scores in _scores(members, links, model, fills):
             size = min(max(least, np.count_nonzero(scores > price)), most)
             trials = [np.argpartition(-scores, size - 1)[:size]]
             weakest = scores[members].argmin()
@@ -116,7 +124,19 @@ class Judge:
             for trial in map(np.sort, trials):
                 if least <= len(trial) <= most and trial.tobytes() not in seen:
                     seen.add(trial.tobytes())
-                    yield trial
+                    yield near[trial]
+
+
+def _scores(
+    members: Array, links: sparse.csr_array, model: Background, fills: list[float]
+) -> Iterator[Array]:
+    """For each fill, the ratio of each column of `links`; `members` are column numbers too."""
+    (rows, nodes), n = _ends(links), links.shape[1]
+    odds = 1 / model.probabilities(members[rows], nodes) - 1
+    missing = len(members) - np.bincount(nodes, minlength=n)
+    missing[members] -= 1
+    for fill in fills:
+        yield np.bincount(nodes, np.log1p(fill * odds), n) + missing * math.log1p(-fill)
 
 
 def _ends(matrix: sparse.csr_array) -> tuple[Array, Array]:

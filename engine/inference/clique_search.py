@@ -1,6 +1,7 @@
 """Proposing sets: truncated power iterations on the residuals, from many neighbourhoods at once."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ _DENSE = 0.02  # From here up, a byte a pair is a few times the CSR matrix, and 
 _STARTS_IN_CLIQUE = 12  # Expected. Near the limit of detection, few of them succeed.
 _CHEAP_WORK = 2e8  # Additions that cost less than the rest of the search.
 _STARTS_AT_ONCE = 1024
-_POLISHED = 2
+_KEPT = 128  # Of those, for each size.
+_MOST_RIVALS = 12
 _SETTLING_STEPS = 6
 
 
@@ -30,12 +32,14 @@ class _Plan(NamedTuple):
     slack: float  # The first size, against that of the start's neighbourhood.
     largest: float  # Of the sets proposed when the size is unknown.
     sets: int  # Proposed for each size.
+    overlap: float  # The most that a set may share with a better one of its size.
+    polished: int
 
 
 # Polishing grows a clique from a part of it, unless the rest of it holds up an eigenvector; so
 # the wide plan must propose a set that contains the whole.
-_FINE = _Plan(growth=2.0, slack=0.75, largest=64, sets=2)
-_WIDE = _Plan(growth=1.6, slack=1.6, largest=math.inf, sets=1)
+_FINE = _Plan(growth=2.0, slack=0.75, largest=64, sets=2, overlap=0.99, polished=2)
+_WIDE = _Plan(growth=1.6, slack=1.6, largest=math.inf, sets=1, overlap=0.5, polished=2)
 
 
 def best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) -> Candidate:
@@ -51,18 +55,24 @@ def best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) 
     def proposals(plan: _Plan, model: Background, starts: Array, least: int) -> list[Candidate]:
         sizes = _ladder(plan, min(least, most), min(plan.slack * reach, len(pool)), size)
         largest = size or min(plan.largest, plan.slack * most)
-        count = plan.sets * (4 if size else 1)
-        sets = _shrunk(
-            model.residuals(part, device), starts, sizes, plan, max(largest, sizes[-1]), count
-        )
-        return _distinct([judge.weigh(pool[each]) for each in sets])
+        residuals = model.residuals(part, device)
+        sets = _shrunk(residuals, starts, sizes, plan, max(largest, sizes[-1]))
+        # A community has great evidence until it is polished, and would crowd out a clique.
+        weighed = [judge.weigh(pool[each]) for each in sets]
+        weighed.sort(key=lambda each: -min(each.evidence, each.evidence * each.fill**2))
+        return [weighed[at] for at in _distinct((c.members for c in weighed), 0.8, plan.polished)]
 
-    found = proposals(_FINE, model, _starts(part, size, seed), size or 4)
+    found = proposals(
+        _FINE._replace(sets=8) if size else _FINE, model, _starts(part, size, seed), size or 4
+    )
     if judge.spectrum is not None and judge.spectrum.rank > 1:
         # A large clique has an eigenvector of its own, and leaves no residual at full rank.
         starts = _extremes(judge.spectrum.vectors[pool, 1:])
         least = size or math.ceil(math.sqrt(2 * graph.n_edges / n)) + 3
-        absorbed = proposals(_WIDE, model.degrees_only(), starts, least)
+        # Each further eigenvector may be a community that the clique must be told from.
+        rivals = min(judge.spectrum.rank // 2, _MOST_RIVALS)
+        plan = _WIDE._replace(sets=rivals, polished=2 + rivals // 3)
+        absorbed = proposals(plan, model.degrees_only(), starts, least)
         found += [each for each in absorbed if each.evidence > 0]
     finalists = (judge.settle(each) for each in found)
     # An oversized start stays so if no set of an allowed size improves on it.
@@ -70,13 +80,17 @@ def best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) 
     return max(allowed, key=lambda each: each.evidence)
 
 
-def _distinct(candidates: list[Candidate]) -> list[Candidate]:
-    """The best few that are not mostly the same nodes, since those polish to the same set."""
-    chosen: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda each: -each.evidence):
-        shared = (np.isin(candidate.members, each.members).mean() for each in chosen)
-        if len(chosen) < _POLISHED and all(share < 0.8 for share in shared):
-            chosen.append(candidate)
+def _distinct(ranked: Iterable[Array], overlap: float, count: int) -> dict[int, Array]:
+    """The first few sets, by place, that are not mostly the same nodes: those polish alike."""
+    chosen: dict[int, Array] = {}
+    seen: list[set[int]] = []
+    for place, members in enumerate(ranked):
+        own = set(members.tolist())
+        if all(len(own & other) <= overlap * len(own) for other in seen):
+            chosen[place] = members
+            seen.append(own)
+            if len(chosen) == count:
+                break
     return chosen
 
 
@@ -118,23 +132,20 @@ def _ladder(plan: _Plan, least: int, limit: float, known: int | None) -> list[in
 
 
 def _shrunk(
-    residuals: Tensor, starts: Array, sizes: list[int], plan: _Plan, largest: float, count: int
+    residuals: Tensor, starts: Array, sizes: list[int], plan: _Plan, largest: float
 ) -> list[Array]:
-    """For each size up to `largest`, the `count` sets with the largest sums of residuals."""
+    """For each size up to `largest`, the distinct sets with the largest sums of residuals."""
     steps = {size: step for step, size in enumerate(sizes) if size <= largest}
-    found: dict[int, dict[tuple[int, ...], int]] = {size: {} for size in steps}
+    found: dict[int, list[tuple[int, Array]]] = {size: [] for size in steps}
     for run in to_tensor(starts, residuals.device, np.int64).split(_STARTS_AT_ONCE):
         totals, sets = kernels.inference.shrink_neighbourhoods(residuals, run, sizes, plan.slack)
-        on_host = totals.numpy(force=True)
         for size, step in steps.items():
-            # Many starts reach the same set, and equal totals tell them cheaply.
-            values, rows = np.unique(on_host[:, step], return_index=True)
-            origin = sum(sizes[:step])
-            for total, row in zip(values[-count:], rows[-count:], strict=True):
-                if total > np.iinfo(np.int64).min:
-                    found[size][tuple(sets[row, origin : origin + size].tolist())] = total
-    return [
-        np.array(members)
-        for totals_by_set in found.values()
-        for members in sorted(totals_by_set, key=totals_by_set.__getitem__)[-count:]
-    ]
+            best = totals[:, step].argsort(descending=True, stable=True)[:_KEPT]
+            best = best[totals[best, step] > torch.iinfo(torch.int64).min]
+            members = sets[best, sum(sizes[:step]) : sum(sizes[: step + 1])].long()
+            found[size] += zip(totals[best, step].tolist(), members.numpy(force=True), strict=True)
+    proposed: list[Array] = []
+    for scored in found.values():
+        ranked = (members for _, members in sorted(scored, key=lambda each: -each[0]))
+        proposed += _distinct(ranked, plan.overlap, plan.sets).values()
+    return proposed
