@@ -1,6 +1,7 @@
 """Did a graph change between two snapshots, and where?"""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,11 +21,14 @@ from engine.graph.adjacency import BitAdjacency, adjacency_of
 from engine.graph.graph import Graph
 from engine.inference.changed_nodes import node_p_values
 from engine.inference.resampling import MAX_RESAMPLES, Progress, p_value
+from engine.inference.shifts import Shifts
 from engine.inference.snapshots import Swaps, on_same_nodes
 from engine.partitions.labels import UNKNOWN, encode_labels
 from engine.randomness import stream_key
 
 METHODS = ("ase", "gee", "vgae")
+# Up to these many nodes, embedding twice a resample takes seconds in all.
+_REFITTED_NODES = {"ase": 2000, "gee": 2000, "vgae": 300}
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class Comparison:
     changed: UserArray  # Sorted row numbers of the nodes with q_values ≤ fdr.
     q_values: UserArray  # (n,): each node's p-value, adjusted by Benjamini–Hochberg.
     names: Array  # (n,): every row's name.
-    null_distances: Array  # (resamples,)
+    refitted: bool  # Whether each resample was embedded afresh.
+    statistic: float  # What was tested: `distance` if refitted, else its linear estimate.
+    null_distances: Array  # (resamples,): the statistic of each resample.
     before: UserArray  # (n, width) positions, rotated onto `after`.
     after: UserArray
     dim: int  # The number of classes, for GEE.
@@ -43,7 +49,7 @@ class Comparison:
 
 class _Embedder(NamedTuple):
     embed: Callable[[list[Graph]], Tensor]  # To (B, n, width); the same map for every graph.
-    anchors: Array  # The two graphs' sum, embedded. No swap changes it.
+    anchors: Array  # The two graphs' mean, embedded. No swap changes it.
     dim: int
 
 
@@ -57,6 +63,7 @@ def compare(
     labels: Any = None,
     epochs: int = 200,
     fdr: float = 0.05,
+    refit: bool | None = None,
     progress: Progress | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -69,7 +76,11 @@ def compare(
 
     `method` is "ase", "gee" or "vgae". Without `dim`, it is the larger of the two graphs'
     estimates. GEE uses `labels`, in the order of `before`, or finds `dim` classes in the two
-    graphs' sum. The VGAE trains for `epochs`, twice a resample. Named nodes are matched by name.
+    graphs' sum. The VGAE trains for `epochs`. Named nodes are matched by name.
+
+    With `refit`, both graphs of every resample are embedded. Without, the statistic is a linear
+    estimate of the distance, which costs one sparse product and is tested as exactly. The
+    default refits up to 2,000 nodes, or 300 for the VGAE.
     `progress(done, total)` is called as resamples finish.
     """
     from scipy.stats import false_discovery_control
@@ -82,6 +93,8 @@ def compare(
         raise InputError(f"fdr must be below 1, not {fdr!r}")
     if labels is not None and method != "gee":
         raise InputError(f"labels are for method='gee', not {method!r}")
+    if not (refit is None or isinstance(refit, bool)):
+        raise InputError(f"refit must be True, False or None, not {refit!r}")
     first, second = Graph(before), Graph(after)
     labelled = first.n_nodes
     if method == "vgae":
@@ -93,13 +106,14 @@ def compare(
     if progress is not None:
         progress(0, resamples)
 
-    swaps, pooled = Swaps(first, second, chosen), Graph(first.csr + second.csr)
+    refit = n <= _REFITTED_NODES[method] if refit is None else refit
+    directed, pooled = first.directed or second.directed, Graph(first.csr + second.csr)
     if labels is not None:
         embedder = _gee(pooled, _padded_codes(labels, labelled, n), dim, key, chosen)
     else:
         dim = dim or estimate_dimension([first, second], chosen)
         if method == "ase":
-            embedder = _ase(pooled, dim, swaps.directed, chosen)
+            embedder = _ase(pooled, dim, directed, chosen)
         elif method == "gee":
             embedder = _gee(pooled, None, dim, key, chosen)
         else:
@@ -109,30 +123,46 @@ def compare(
     distance = per_node.sum().sqrt().item()
 
     change = second.csr.astype(np.float64) - first.csr
-    null = np.zeros(resamples)
     keys = [stream_key(key, "swap", index) for index in range(resamples)]
-    stored = 12 * pooled.csr.nnz if swaps.words is None else n * n // 8
-    for run in batch_slices(resamples, 2 * (stored + 16 * positions[0].numel()), chosen):
-        if change.nnz:  # Otherwise every resample is the observed pair.
-            swapped = embedder.embed(swaps.graphs(keys[run]))
-            null[run] = align(swapped[::2], swapped[1::2])[0].sum(1).sqrt().numpy(force=True)
+    if not change.nnz:  # Every resample is the observed pair.
+        statistic, runs = distance, iter([[distance] * resamples])
+    elif refit:
+        swaps = Swaps(first, second, chosen)
+        statistic, runs = distance, _refitted(embedder, swaps, keys, positions[0].numel())
+    else:
+        shifts = Shifts(change, embedder.anchors, directed, chosen)
+        statistic, runs = shifts.norm(), ([shifts.norm(each)] for each in keys)
+    null: list[float] = []
+    for run in runs:
+        null += run
         if progress is not None:
-            progress(run.stop, resamples)
+            progress(len(null), resamples)
 
-    q_values = false_discovery_control(node_p_values(change, embedder.anchors, swaps.directed))
+    q_values = false_discovery_control(node_p_values(change, embedder.anchors, directed))
     q_values, to_user = torch.from_numpy(np.atleast_1d(q_values)), returner(before)
     return Comparison(
         distance=distance,
         per_node=to_user(per_node),
-        p_value=p_value(distance, null if change.nnz else null + distance),
+        p_value=p_value(statistic, np.array(null)),
         changed=to_user((q_values <= fdr).nonzero()[:, 0]),
         q_values=to_user(q_values),
         names=(first if first.named else second).names,
-        null_distances=null,
+        refitted=refit,
+        statistic=statistic,
+        null_distances=np.array(null),
         before=to_user(positions[0] @ rotation),
         after=to_user(positions[1]),
         dim=embedder.dim,
     )
+
+
+def _refitted(
+    embedder: _Embedder, swaps: Swaps, keys: list[int], n_coordinates: int
+) -> Iterator[list[float]]:
+    """The resamples' distances, a batch at a time."""
+    for run in batch_slices(len(keys), 2 * (swaps.bytes_each + 16 * n_coordinates), swaps.device):
+        swapped = embedder.embed(swaps.graphs(keys[run]))
+        yield align(swapped[::2], swapped[1::2])[0].sum(1).sqrt().tolist()
 
 
 def _padded_codes(labels: Any, labelled: int, n: int) -> Array:
@@ -146,7 +176,7 @@ def _ase(pooled: Graph, dim: int, directed: bool, device: torch.device) -> _Embe
     def embed(graphs: list[Graph]) -> Tensor:
         return joint_positions(graphs, dim, directed, device)
 
-    return _Embedder(embed, embed([pooled])[0].numpy(force=True), dim)
+    return _Embedder(embed, embed([pooled])[0].numpy(force=True) / math.sqrt(2), dim)
 
 
 def _gee(

@@ -55,6 +55,13 @@ class Swaps:
             differing = before.csr != after.csr
             self.ends = (differing if self.directed else sparse.triu(differing)).nonzero()
 
+    @property
+    def bytes_each(self) -> int:
+        """Roughly, for one resampled graph."""
+        if self.words is None:
+            return 12 * max(self.before.csr.nnz, self.after.csr.nnz)
+        return self.words[0].nbytes
+
     def graphs(self, keys: Sequence[int]) -> list[Graph]:
         """Two graphs for each key."""
         if self.words is None:
