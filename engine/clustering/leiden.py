@@ -1,4 +1,4 @@
-"""Leiden clustering (Traag, Waltman and van Eck 2019), through igraph or leidenalg."""
+"""Leiden clustering (Traag, Waltman and van Eck 2019), by our search or a library's."""
 
 import random
 import threading
@@ -10,13 +10,16 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, returner
+from engine.entropy.evaluate import Scorer
+from engine.entropy.networks import Network, Rules
 from engine.errors import check_choice, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.randomness import stream_key
 
 OBJECTIVES = ("modularity", "cpm")
-BACKENDS = ("igraph", "leidenalg")
+BACKENDS = ("native", "igraph", "leidenalg")
 _GENERATOR_LOCK = threading.Lock()
 
 
@@ -26,25 +29,32 @@ def leiden(
     *,
     resolution: float | None = None,
     iterations: int = 2,
-    backend: str = "igraph",
+    backend: str = "native",
     seed: int = 0,
 ) -> UserArray:
     """(n,) labels from 0 that maximise modularity or the constant Potts model ("cpm").
 
     `resolution` defaults to 1 for modularity and, for CPM, to the mean weight of a pair (the
-    density, if unweighted). Loops are ignored. Runs on the CPU.
+    density, if unweighted). Loops are ignored. The "native" backend is the search that
+    minimises structural entropy. Runs on the CPU.
     """
     check_choice("objective", objective, OBJECTIVES)
     check_choice("backend", backend, BACKENDS)
-    iterations = check_count("iterations", iterations)
+    iterations = check_count("iterations", iterations, 1, 10**6)
     simple = Graph(graph).simple("Leiden")
     if resolution is not None:
         resolution = check_positive("resolution", resolution)
     elif objective == "cpm":
         resolution = float(simple.csr.sum()) / max(1, simple.n_nodes * (simple.n_nodes - 1))
     key = stream_key(seed, "leiden")
-    labels = leiden_labels(to_igraph(simple), objective, resolution or 1, key, backend, iterations)
+    network = prepared(simple, backend)
+    labels = leiden_labels(network, objective, resolution or 1, key, backend, iterations)
     return returner(graph)(torch.from_numpy(labels))
+
+
+def prepared(graph: Graph, backend: str) -> Any:
+    """An undirected, loop-free graph as `leiden_labels` needs it, for any number of runs."""
+    return Scorer(graph).network if backend == "native" else to_igraph(graph)
 
 
 def to_igraph(graph: Graph) -> Any:
@@ -77,9 +87,11 @@ def leiden_labels(
     objective: str,
     resolution: float,
     key: int,
-    backend: str = "igraph",
+    backend: str,
     iterations: int = 2,
 ) -> Array:
+    if backend == "native":
+        return _native_labels(network, objective, resolution, key, iterations)
     if not network.ecount():
         return np.arange(network.vcount())
     weights = "weight" if network.is_weighted() else None
@@ -105,3 +117,18 @@ def leiden_labels(
             resolution_parameter=resolution,
         )
     return np.array(found.membership, np.int64)
+
+
+def _native_labels(
+    network: Network, objective: str, resolution: float, key: int, iterations: int
+) -> Array:
+    n = len(network.shares)
+    if objective == "cpm":
+        network = network._replace(shares=np.ones(n))
+    else:
+        resolution *= network.weights.sum()
+    labels = np.arange(n, dtype=np.int32)
+    if len(network.indices):
+        rules = Rules(1, n, 0.0, 0.0, False, float(resolution))
+        kernels.entropy.descend(network, labels, rules, iterations, 2, key)
+    return labels.astype(np.int64)

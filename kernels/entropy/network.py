@@ -46,6 +46,27 @@ def shuffle_range(order: Array, n: int, state: Array) -> None:
         order[i] = i
 
 
+@inline
+def add_links(network: Network, u: int, labels: Array, links: Array, seen: Array, end: int) -> int:
+    """Add u's edges to `links`, by label. Labels new to it extend seen[:end]; returns the new end.
+
+    `seen` needs room for all the edges. In one loop, every store's address would hang on the
+    sum before it, which halves the speed.
+    """
+    first, at = np.uint64(network.indptr[u]), np.uint64(end)
+    degree = np.uint64(network.indptr[u + 1]) - first
+    for j in range(degree):
+        c = labels[np.uint32(network.indices[first + j])]
+        before = links[np.uint32(c)]
+        links[np.uint32(c)] = before + network.weights[first + j]
+        seen[at + j] = c | -np.int32(before != 0)
+    for j in range(degree):
+        c = seen[at + j]
+        seen[np.uint64(end)] = c
+        end += c >= 0
+    return end
+
+
 @jit
 def degrees_and_middles(indptr: Array, indices: Array, weights: Array) -> tuple[Array, Array]:
     """Row sums, and where each sorted row passes the diagonal."""
@@ -84,13 +105,13 @@ def saving(network: Network, labels: Array, balance: float, toll: float) -> floa
 @jit
 def contract(network: Network, labels: Array, count: int) -> Network:
     """One node for each of `count` groups. Rows come out unsorted."""
-    indptr, indices, weights, shares, inner = network
     first, following = np.empty(count, np.int32), np.empty(len(labels), np.int32)
     for c in range(count):
         first[c] = -1
     for u in range(len(labels) - 1, -1, -1):
         following[u], first[labels[u]] = first[labels[u]], u
-    room = min(indptr[-1], np.int64(count) * count) + 1  # Pages never touched cost nothing.
+    # Pages never touched cost nothing.
+    room = min(len(network.indices), np.int64(count) * count + len(labels))
     offsets, targets, sums = np.empty(count + 1, np.int64), np.empty(room, np.int32), np.empty(room)
     new_shares, new_inner, links = np.zeros(count), np.zeros(count), np.zeros(count)
     offsets[0] = end = 0
@@ -98,13 +119,9 @@ def contract(network: Network, labels: Array, count: int) -> Network:
         links[c] = TINY  # Nonzero, so that the group is not listed as its own neighbour.
         u = first[c]
         while u >= 0:
-            new_shares[c] += shares[u]
-            new_inner[c] += inner[u]
-            for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
-                other = np.uint32(labels[np.uint32(indices[entry])])
-                targets[np.uint64(end)] = other
-                end += links[other] == 0
-                links[other] += weights[entry]
+            new_shares[c] += network.shares[u]
+            new_inner[c] += network.inner[u]
+            end = add_links(network, u, labels, links, targets, end)
             u = following[u]
         new_inner[c] += links[c] - TINY
         links[c] = 0

@@ -1,7 +1,8 @@
 """A multilevel search in the manner of Leiden (Traag, Waltman and van Eck 2019).
 
 A pass moves nodes between groups, gathers each group's nodes into small connected clusters,
-makes every cluster one node, and repeats. It maximises `saving`, and never lowers it.
+makes every cluster one node, and repeats. It maximises `saving`, and never lowers it. Given a
+`resolution` γ, a group is instead worth I − γ s², which is modularity or the constant Potts model.
 """
 
 from typing import NamedTuple
@@ -9,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime import Array, inline, jit
-from .network import TINY, Network, contract, random_below, shuffle_range
+from .network import TINY, Network, add_links, contract, random_below, shuffle_range
 
 # Columns of a group's row, which an edge reaches with one cache miss.
 _SHARE, _INNER, _LOG, _LINK = range(4)
 _ALL_STRANGERS = 12
 _SOME_STRANGERS = 3
-_VISITS_PER_NODE = 16
+_SWEEPS = 64
 _ROUND_OFF = 1e-13
 
 
@@ -25,15 +26,16 @@ class Rules(NamedTuple):
     balance: float  # A reward for each group's ln(share).
     toll: float  # A price for each group.
     strangers: bool  # Whether a node may join a group that it has no edge to.
+    resolution: float = 0.0  # 0 for structural entropy.
 
 
 @inline
-def _gain(
-    groups: Array, c: int, share: float, added: float, balance: float, to_beat: float
-) -> float:
+def _gain(groups: Array, c: int, share: float, added: float, rules: Rules, to_beat: float) -> float:
     """The saving gained by adding a node to c, or −∞ if it plainly cannot beat `to_beat`."""
     volume, log = groups[c, _SHARE], groups[c, _LOG]
-    direct, diluted = -added * log, groups[c, _INNER] + added - balance
+    if rules.resolution:
+        return added - rules.resolution * share * (2 * volume + share)
+    direct, diluted = -added * log, groups[c, _INNER] + added - rules.balance
     # ln(1 + x) ≥ 2x / (2 + x) rules out most groups with no logarithm or division.
     if diluted >= 0 and (direct - to_beat) * (2 * volume + share) < 2 * share * diluted:
         return -np.inf
@@ -41,10 +43,21 @@ def _gain(
 
 
 @inline
-def _add(groups: Array, c: int, share: float, inner: float) -> None:
+def _alone(share: float, inner: float, rules: Rules) -> float:
+    """What a node is worth as a group of its own."""
+    if rules.resolution:
+        return inner - rules.resolution * share * share
+    if inner == rules.balance:
+        return -rules.toll
+    return (rules.balance - inner) * np.log(share) - rules.toll
+
+
+@inline
+def _add(groups: Array, c: int, share: float, inner: float, rules: Rules) -> None:
     groups[c, _SHARE] = max(groups[c, _SHARE] + share, TINY)
     groups[c, _INNER] = max(groups[c, _INNER] + inner, 0.0)
-    groups[c, _LOG] = np.log(groups[c, _SHARE])
+    if not rules.resolution:
+        groups[c, _LOG] = np.log(groups[c, _SHARE])
 
 
 @inline
@@ -61,76 +74,87 @@ def _compact(labels: Array, table: Array) -> int:
     return count
 
 
+@inline
+def _best_group(
+    network: Network, u: int, groups: Array, seen: Array, n_seen: int, rules: Rules, best: float
+) -> tuple[float, int, float]:
+    """The highest gain above `best` among seen[:n_seen], its group or −1, and the weight added."""
+    target, added = -1, 0.0
+    for t in range(n_seen):
+        c = np.uint32(seen[t])
+        if groups[c, _LINK]:
+            joined = network.inner[u] + 2 * groups[c, _LINK]
+            groups[c, _LINK] = 0
+            gain = _gain(groups, c, network.shares[u], joined, rules, best)
+            if gain > best:
+                best, target, added = gain, np.int64(c), joined
+    return best, target, added
+
+
 @jit
 def _move(network: Network, labels: Array, count: int, rules: Rules, state: Array) -> float:
-    """Move nodes from a queue until none gains; returns the gain. Labels start compact."""
+    """Move nodes until none gains; returns the gain. Labels start compact.
+
+    After the first sweep, a node is visited only if a neighbour has moved.
+    """
     indptr, indices, weights, shares, inner = network
     n = len(labels)
     groups, sizes = np.zeros((n, 4)), np.zeros(n, np.int32)
-    queue, waiting = np.empty(n + 1, np.int32), np.empty(n, np.int32)
+    order, waiting = np.empty(n, np.int32), np.empty(n, np.bool_)
     seen, vacant = np.empty(n + 1, np.int32), np.empty(n, np.int32)
+    links = groups[:, _LINK]
     for u in range(n):
         inside = inner[u]
-        if count < n:
+        if count < n and not rules.resolution:
             for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
                 inside += weights[entry] * (labels[np.uint32(indices[entry])] == labels[u])
         groups[labels[u], _SHARE] += shares[u]
         groups[labels[u], _INNER] += inside
         sizes[labels[u]] += 1
-        vacant[u], waiting[u] = u, 1  # vacant[count:] is the stack of unused labels.
+        vacant[u], waiting[u] = u, True  # vacant[count:] is the stack of unused labels.
     for c in range(count):
-        groups[c, _LOG] = np.log(groups[c, _SHARE])
-    shuffle_range(queue, n, state)
-    head, tail, used, total = 0, n, count, 0.0
-    for _ in range(_VISITS_PER_NODE * n + 1000):
-        if head == tail:
+        _add(groups, c, 0.0, 0.0, rules)
+    shuffle_range(order, n, state)
+    used, total, at, last_moved = count, 0.0, -1, 0
+    for step in range(_SWEEPS * n):
+        if step > last_moved + n:
             break
-        u = queue[head]
-        head = head + 1 if head < n else 0
-        waiting[u], own, share = 0, labels[u], shares[u]
+        at = at + 1 if at + 1 < n else 0
+        u = np.uint32(order[np.uint64(at)])
+        if not waiting[u]:
+            continue
+        waiting[u], own, share = False, np.uint32(labels[u]), shares[u]
         alone = sizes[own] == 1
         if alone and count <= rules.fewest:
             continue
-        first, last, n_seen = np.uint64(indptr[u]), np.uint64(indptr[u + 1]), 0
-        for entry in range(first, last):
-            c = np.uint32(labels[np.uint32(indices[entry])])
-            seen[np.uint64(n_seen)] = c
-            n_seen += groups[c, _LINK] == 0
-            groups[c, _LINK] += weights[entry]
+        n_seen = add_links(network, u, labels, links, seen, np.int64(0))
         if rules.strangers:
             for t in range(used if used <= _ALL_STRANGERS else _SOME_STRANGERS):
                 c = t if used <= _ALL_STRANGERS else labels[random_below(state, n)]
-                if sizes[c] and groups[c, _LINK] == 0:
-                    seen[n_seen], groups[c, _LINK] = c, TINY
+                if sizes[c] and links[c] == 0:
+                    seen[n_seen], links[c] = c, TINY
                     n_seen += 1
 
-        held = inner[u] + 2 * groups[own, _LINK]
-        apart = -rules.toll
-        if inner[u] != rules.balance:
-            apart += (rules.balance - inner[u]) * np.log(share)
+        held, links[own] = inner[u] + 2 * links[own], 0
+        apart = _alone(share, inner[u], rules)
         stay, log_rest = apart, 0.0
-        if not alone:
+        if rules.resolution and not alone:
+            stay = held - rules.resolution * share * (2 * groups[own, _SHARE] - share)
+        elif not alone:
             log_rest = np.log(max(groups[own, _SHARE] - share, TINY))
             rest = max(groups[own, _INNER] - held, 0.0) - rules.balance
             stay = -held * groups[own, _LOG] - rest * (groups[own, _LOG] - log_rest)
-        best = stay + _ROUND_OFF * (groups[own, _INNER] + abs(stay))
-        target, added = np.int64(own), 0.0
-        if apart > best and count < rules.most and not alone:
-            best, target, added = apart, np.int64(vacant[count]), inner[u]
-        for t in range(n_seen):
-            c = np.uint32(seen[t])
-            joined = inner[u] + 2 * groups[c, _LINK]
-            groups[c, _LINK] = 0
-            if c != own:
-                gain = _gain(groups, c, share, joined, rules.balance, best)
-                if gain > best:
-                    best, target, added = gain, np.int64(c), joined
-        if target == own:
-            continue
-
-        total += best - stay
-        if sizes[target] == 0:
+        best = stay + _ROUND_OFF * (groups[own, _INNER] + held + abs(stay))
+        leaves = apart > best and count < rules.most and not alone
+        best = apart if leaves else best
+        best, target, added = _best_group(network, u, groups, seen, n_seen, rules, best)
+        if target < 0:
+            if not leaves:
+                continue
+            target, added = np.int64(vacant[count]), inner[u]
             count, used = count + 1, max(used, target + 1)
+
+        total, last_moved = total + best - stay, step
         if alone:
             count -= 1
             vacant[count], groups[own, _SHARE], groups[own, _INNER] = own, 0, 0
@@ -138,57 +162,46 @@ def _move(network: Network, labels: Array, count: int, rules: Rules, state: Arra
             groups[own, _SHARE] = max(groups[own, _SHARE] - share, TINY)
             groups[own, _INNER] = max(groups[own, _INNER] - held, 0.0)
             groups[own, _LOG] = log_rest
-        _add(groups, target, share, added)
+        _add(groups, target, share, added, rules)
         sizes[own] -= 1
         sizes[target] += 1
         labels[u] = target
-        for entry in range(first, last):
+        for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
             v = np.uint32(indices[entry])
-            wake = (waiting[v] == 0) & (labels[v] != target)
-            queue[np.uint64(tail)] = v
-            waiting[v] |= wake
-            tail += wake
-            tail = tail if tail <= n else 0
+            waiting[v] |= labels[v] != target
     return total
 
 
 @jit
-def _refine(network: Network, labels: Array, state: Array) -> Array:
+def _refine(network: Network, labels: Array, resolution: float, state: Array) -> Array:
     """Clusters inside the groups: each node still alone joins its best neighbour there.
 
-    It joins even at a loss, so that groups far above their natural size still coarsen.
+    For entropy it joins even at a loss, so that groups far above their natural size coarsen.
     """
-    indptr, indices, weights, shares, inner = network
-    n = len(labels)
-    groups, clusters = np.zeros((n + 1, 4)), np.empty(n, np.int32)
-    order, seen, grown = np.empty(n, np.int32), np.empty(n + 2, np.int32), np.zeros(n, np.int32)
+    n, shares, inner = len(labels), network.shares, network.inner
+    groups, clusters = np.zeros((n, 4)), np.empty(n, np.int32)
+    order, seen, grown = np.empty(n, np.int32), np.empty(n + 1, np.int32), np.zeros(n, np.bool_)
+    rules, links = Rules(1, n, 0.0, 0.0, False, resolution), groups[:, _LINK]
     for u in range(n):
         clusters[u] = u
-        _add(groups, u, shares[u], inner[u])
-    groups[n, _LINK] = 1  # Edges that leave the group go to this row, which is never listed.
+        _add(groups, np.int64(u), shares[u], inner[u], rules)
     shuffle_range(order, n, state)
-    for u in order:
+    for at in range(n):
+        u = np.uint32(order[at])
         if grown[u]:
             continue
-        n_seen = 0
-        for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
-            v = np.uint32(indices[entry])
-            cluster = clusters[v]
-            c = np.uint32(cluster if labels[v] == labels[u] else n)
-            seen[np.uint64(n_seen)] = c
-            n_seen += groups[c, _LINK] == 0
-            groups[c, _LINK] += weights[entry]
-        best, target, added = -np.inf, -1, 0.0
+        n_seen, n_inside = add_links(network, u, clusters, links, seen, np.int64(0)), 0
         for t in range(n_seen):
-            c = np.uint32(seen[t])
-            joined = inner[u] + 2 * groups[c, _LINK]
-            groups[c, _LINK] = 0
-            gain = _gain(groups, c, shares[u], joined, 0.0, best)
-            if gain > best:
-                best, target, added = gain, np.int64(c), joined
+            c = np.uint32(seen[t])  # A cluster is named after one of its nodes.
+            inside = labels[c] == labels[u]
+            links[c] *= inside
+            seen[np.uint64(n_inside)] = c
+            n_inside += inside
+        floor = _alone(shares[u], inner[u], rules) if resolution else -np.inf
+        _, target, added = _best_group(network, u, groups, seen, n_inside, rules, floor)
         if target >= 0:
-            _add(groups, target, shares[u], added)
-            clusters[u], grown[target] = target, 1
+            _add(groups, target, shares[u], added, rules)
+            clusters[u], grown[target] = target, True
     return clusters
 
 
@@ -214,7 +227,7 @@ def descend(
             count = _compact(current, table[:size])
             if count == size:
                 break
-            clusters = _refine(level, current, state)
+            clusters = _refine(level, current, rules.resolution, state)
             n_clusters = _compact(clusters, table[:size])
             if n_clusters == size:  # What is left of each group is disconnected.
                 clusters, n_clusters = current, count
