@@ -4,14 +4,14 @@ Each function has a Numba body here and a Triton body of the same name in `cuda/
 trusted: contiguous, on one device, and of the stated types.
 """
 
-from . import bits, entropy, hic, inference
+from . import bits, edges, entropy, hic, inference, text
 from .adam import adam_step
 from .blocks import copy_block, empty_block
 from .decoder import decode
 from .label_sums import bit_label_sums, sparse_label_sums
 from .latent import MAX_LOG_SIGMA, latent_gradient, sample_latent
 from .product import Terms, bit_product, sparse_product
-from .runtime import thread_count
+from .runtime import run_tasks, thread_count
 from .sampling import FRACTION_BITS, sample_dot_product
 from .scan import scan_csr
 from .tall import inner, mix
@@ -26,6 +26,7 @@ __all__ = [
     "bits",
     "copy_block",
     "decode",
+    "edges",
     "empty_block",
     "entropy",
     "hic",
@@ -33,10 +34,12 @@ __all__ = [
     "inner",
     "latent_gradient",
     "mix",
+    "run_tasks",
     "sample_dot_product",
     "sample_latent",
     "scan_csr",
     "sparse_label_sums",
     "sparse_product",
+    "text",
     "thread_count",
 ]

@@ -1,7 +1,9 @@
 """Tables as files, in which a user's text stays text."""
 
+import csv
 import gzip
 from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 
@@ -22,13 +24,15 @@ def to_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
     """UTF-8 text. Cells and headings that a spreadsheet would run get a leading apostrophe."""
     safe = table.apply(_as_text) if len(table) else table
     headings = _as_text(pd.Series(table.columns.astype(str))).tolist()
-    # With CRLF as the line end, as RFC 4180 has it, a cell that holds either half is quoted.
-    has_return = any(
-        safe[name].astype("string").str.contains("\r").any()
-        for name in safe.select_dtypes(exclude="number")
+    # Unless quoted, such a cell would be read as a comment, trimmed or broken in two.
+    fragile = any(
+        cells.astype("string").str.contains(r"^[#%\s]|\s$|\r").any()
+        for _, cells in safe.select_dtypes(exclude="number").items()
     )
-    end = "\r\n" if has_return else "\n"
-    return safe.to_csv(sep=separator, index=False, header=headings, lineterminator=end).encode()
+    quoting: Any = csv.QUOTE_NONNUMERIC if fragile else csv.QUOTE_MINIMAL
+    return safe.to_csv(
+        sep=separator, index=False, header=headings, lineterminator="\n", quoting=quoting
+    ).encode()
 
 
 def encode_table(table: pd.DataFrame, name: str) -> bytes:

@@ -1,0 +1,120 @@
+"""A user's file as bytes: opened, decompressed and decoded."""
+
+import io
+import lzma
+import os
+import re
+import warnings
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import pyarrow as pa
+
+from engine.errors import GraphWarning, InputError
+
+MAX_BYTES = 8 << 30
+_CHUNK = 1 << 24
+_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_REFUSED = {
+    (".pkl", ".pickle", ".gpickle", ".pt", ".pth"): "pickles can run code, so they are not read",
+    (".xlsx", ".xls", ".ods"): "workbooks are not read; save the sheet as CSV",
+    (".tar", ".tgz", ".7z", ".rar"): "unpack this archive, and give the file inside",
+    (".json", ".gexf", ".dot", ".gv", ".mat", ".h5", ".rds"): (
+        "this format is not read; save it as CSV, Parquet, GraphML, GML, Pajek or Matrix Market"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # As the user gave it.
+    suffix: str  # In lower case, of the file inside any compression.
+    data: bytes
+
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+
+    def note(self, remark: str) -> None:
+        warnings.warn(f"{self.name}: {remark}", GraphWarning, stacklevel=2)
+
+    def line_at(self, offset: int) -> int:
+        return len(re.findall(rb"\r\n?|\n", self.data[:offset])) + 1
+
+    def decoded(self, encoding: str | None = None) -> "Source":
+        """The same text in UTF-8, with no byte-order mark."""
+        if encoding is None and self.data.isascii() and b"\0" not in self.data:
+            return self
+        advice = "save it as UTF-8 or set the encoding option, such as cp1252 or utf-16"
+        try:
+            text = self.data.decode(encoding or "utf-8")
+        except UnicodeDecodeError as error:
+            problem = f"this is not {encoding or 'UTF-8'} text; {advice}"
+            raise self.error(problem, self.line_at(error.start)) from None
+        except (LookupError, UnicodeError):
+            raise InputError(f"{encoding!r} is not a text encoding") from None
+        source = Source(self.name, self.suffix, text.replace("\ufeff", "").encode())
+        if (offset := source.data.find(b"\0")) >= 0:
+            raise self.error(f"a NUL byte is not text; {advice}", source.line_at(offset))
+        return source
+
+
+def open_source(path: str | os.PathLike[str]) -> Source:
+    """Read a file or pipe whole. .gz, .bz2, .xz, .zst, .lz4 and a .zip of one file are unpacked."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"a file name is needed, not {type(path).__name__}")
+    name, file = os.fspath(path), Path(path).expanduser()
+    try:
+        _check_size(name, file.stat().st_size)
+        inner, data = _unpack(name, PurePath(file.name.lower()), file.read_bytes())
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{name} cannot be read: {reason}") from None
+    source = Source(name, inner.suffix, data)
+    for suffixes, reason in _REFUSED.items():
+        if source.suffix in suffixes:
+            raise source.error(reason)
+    if not data:
+        raise source.error("the file is empty")
+    return source
+
+
+def _unpack(name: str, inner: PurePath, data: bytes) -> tuple[PurePath, bytes]:
+    if inner.suffix in _ARROW_CODECS:
+        stream = pa.input_stream(pa.py_buffer(data), _ARROW_CODECS[inner.suffix])
+        return PurePath(inner.stem), _drain(name, stream)
+    if inner.suffix == ".xz":
+        return PurePath(inner.stem), _drain(name, lzma.LZMAFile(io.BytesIO(data)))
+    if inner.suffix != ".zip":
+        return inner, data
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    # macOS adds a hidden twin of each file.
+    members = [each for each in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", each)]
+    if len(members) != 1:
+        listed = ", ".join(members[:5])
+        raise InputError(f"{name} holds {len(members)} files ({listed}); unpack the one to read")
+    _check_size(name, archive.getinfo(members[0]).file_size)
+    return PurePath(members[0].lower()), archive.read(members[0])
+
+
+def _drain(name: str, stream: Any) -> bytes:
+    content = io.BytesIO()
+    with stream:
+        while chunk := stream.read(_CHUNK):
+            content.write(chunk)
+            _check_size(name, content.tell())
+    return content.getvalue()
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name} holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
