@@ -50,12 +50,13 @@ def sample_bands(layer: Layer, first: int, last: int, rng: np.random.Generator, 
             if area == 0:
                 continue
             bound = min(1.0, rate * weights[top] * weights[left])
-            at, gap = -1, _mean_gap(bound)
+            at = np.int64(-1)
+            gap = _mean_gap(bound)
             while bound > 0:
                 jump = rng.standard_exponential() * gap
                 if not jump < area - 1 - at:
                     break
-                at += 1 + int(jump)
+                at += 1 + np.int64(jump)
                 steps = np.int64(np.uint64(at) // np.uint64(height))
                 row, column = top + at - steps * height, left + steps
                 wanted = row < column and not (len(excluded) and excluded[row] == excluded[column])
@@ -64,6 +65,8 @@ def sample_bands(layer: Layer, first: int, last: int, rng: np.random.Generator, 
                     if count < len(out):
                         out[count, 0], out[count, 1] = nodes[row], nodes[column]
                     count += 1
-                if (tighter := rate * weights[top] * weights[column]) < 0.95 * bound:
-                    bound, gap = tighter, _mean_gap(tighter)
+                tighter = rate * weights[top] * weights[column]
+                if tighter < 0.95 * bound:
+                    bound = tighter
+                    gap = _mean_gap(tighter)
     return count
