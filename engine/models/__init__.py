@@ -11,6 +11,7 @@ from engine.models.expected import expected_dcsbm, expected_sbm, merge_cost, spl
 from engine.models.lfr import mixing, sample_lfr
 from engine.models.planting import PlantedPair, clique_size, plant_clique, planted_pair
 from engine.models.rdpg import labeled_positions, sample_rdpg, unlabeled_positions
+from engine.models.rewiring import rewire
 
 __all__ = [
     "PlantedPair",
@@ -24,6 +25,7 @@ __all__ = [
     "plant_clique",
     "planted_pair",
     "power_law_weights",
+    "rewire",
     "sample_bipartite_groups",
     "sample_dcsbm",
     "sample_lfr",

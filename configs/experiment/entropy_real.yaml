@@ -1,0 +1,13 @@
+# @package _global_
+study: engine.studies.entropy_real.EntropyReal
+graphs: ${budgets.${budget}.graphs}
+methods: [spectral, leiden_cpm, se_hybrid, se_pure, infomap, greedy_modularity]
+replicates: ${budgets.${budget}.replicates} # Seeds of the methods
+
+budgets:
+  full:
+    graphs: [karate, cora, citeseer, polblogs, email_eu, amazon_photo, pubmed, amazon_computers]
+    replicates: 5
+  quick:
+    graphs: [karate, cora, citeseer, polblogs, email_eu]
+    replicates: 2
