@@ -4,7 +4,7 @@ Each function has a Numba body here and a Triton body of the same name in `cuda/
 trusted: contiguous, on one device, and of the stated types.
 """
 
-from . import bits, edges, entropy, hic, inference, text
+from . import bits, edges, entropy, hic, inference, models, text
 from .adam import adam_step
 from .blocks import copy_block, empty_block
 from .decoder import decode
@@ -34,6 +34,7 @@ __all__ = [
     "inner",
     "latent_gradient",
     "mix",
+    "models",
     "run_tasks",
     "sample_dot_product",
     "sample_latent",

@@ -3,6 +3,7 @@ study: engine.studies.entropy_real.EntropyReal
 graphs: ${budgets.${budget}.graphs}
 methods: [spectral, leiden_cpm, se_hybrid, se_pure, infomap, greedy_modularity]
 replicates: ${budgets.${budget}.replicates} # Seeds of the methods
+largest_component: false # Spectral and greedy clustering spend their groups on small components
 
 budgets:
   full:

@@ -1,6 +1,7 @@
 """The label-free check: does the minimiser find more here than in a random graph?"""
 
 import itertools
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,12 +65,13 @@ def check_structure(
         scores = [agreement(*pair).ari.item() for pair in pairs]
         return own.h1 - own.bits(runs[0].saving), sum(scores) / max(1, len(scores))
 
-    done, total = itertools.count(1), resamples + 1
+    done, total, lock = itertools.count(1), resamples + 1, threading.Lock()
     progress(0, total)
 
     def task(index: int) -> tuple[float, float]:
         result = examine(index)
-        progress(next(done), total)
+        with lock:
+            progress(next(done), total)
         return result
 
     (saving, stability), *nulls = searcher.in_parallel(task, total)

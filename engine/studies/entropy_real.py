@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 import torch
+from scipy.sparse.csgraph import connected_components
 
 from engine.graph.datasets import load_dataset
+from engine.graph.graph import Graph
 from engine.studies.base import Axis, Cell, Tables
 from engine.studies.entropy_panel import PanelStudy
 from engine.studies.graph_sets import Dataset, digests
@@ -27,6 +30,7 @@ class EntropyReal(PanelStudy):
     }
 
     graphs: Axis[Dataset]
+    largest_component: bool
 
     def datasets(self) -> dict[str, str]:
         return digests(self.graphs)
@@ -48,6 +52,10 @@ class EntropyReal(PanelStudy):
     def run(self, cells: Sequence[Cell], device: torch.device) -> list[Tables]:
         name, method = str(cells[0].key["dataset"]), str(cells[0].key["method"])
         graph, labels = load_dataset(name)
+        if self.largest_component:
+            components = connected_components(graph.csr)[1]
+            kept = components == np.bincount(components).argmax()
+            graph, labels = Graph(graph.csr[kept][:, kept]), labels[kept]
         rows: list[dict[str, object]] = []
         for seed in (int(cell.key["seed"]) for cell in cells):
             if rows and method == "greedy_modularity":
