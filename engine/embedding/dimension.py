@@ -22,7 +22,7 @@ def elbow(values: Array, which: int = 2) -> int:
     for _ in range(which):
         if len(values) - dim > 1:
             dim += _best_split(values[dim:])
-    return max(1, min(dim, np.count_nonzero(values)))
+    return max(1, min(dim, int(np.count_nonzero(values))))
 
 
 def _best_split(values: Array) -> int:

@@ -134,7 +134,9 @@ def joint_positions(
     operator = operator_of(graphs, device, directed=directed)
     batch = Batch(list(graphs), False, lambda result: result)
     found = spectral_record(batch, operator, leading_eigenpairs(operator, dim), dim)
-    return torch.cat([found.positions, found.in_positions], 2) if directed else found.positions
+    return torch.cat(
+        [each for each in (found.positions, found.in_positions) if each is not None], 2
+    )
 
 
 def spectral_positions(values: Tensor, vectors: Tensor) -> Tensor:

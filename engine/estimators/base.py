@@ -38,7 +38,7 @@ class GraphEstimator(BaseEstimator):
         if comes_from(X, *_GRAPH_LIBRARIES):
             graph = Graph(X)
             self.n_features_in_ = graph.n_nodes
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             graph = Graph(self._matrix(X, reset=True))
         self.node_names_ = graph.names if graph.named else None

@@ -1,8 +1,8 @@
 """The low-rank model that a clique must stand out from: fitting, refitting and sampling it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -79,30 +79,36 @@ class Background:
             words, columns, signs, floor, least, earlier, self.gain, self.loss
         )
 
+    @cached_property
     def bound(self) -> Array:
         """(n,), whose products no pair's P exceeds (Cauchy and Schwarz)."""
         return np.maximum(np.linalg.norm(self.positions, axis=1), self.floor)
 
     def in_sampling_order(self) -> Self:
-        return self[np.argsort(-self.bound(), kind="stable")]
+        return self[np.argsort(-self.bound, kind="stable")]
 
-    def samples(self, count: int, seed: int) -> Iterator[Graph]:
-        """Graphs from a model that is `in_sampling_order`, each in time linear in its edges."""
+    def sample(self, key: int) -> Graph:
+        """A graph from a model that is `in_sampling_order`, in time linear in its edges."""
         n, root = len(self.floor), math.sqrt(self.gain)
-        model = self.positions * root, self.signs, self.floor * root, self.bound() * root
+        model = self.positions * root, self.signs, self.floor * root, self.bound * root
+        indptr, indices = kernels.inference.sample_low_rank(*model, key)
+        indptr = indptr.astype(sparse.get_index_dtype(maxval=2 * len(indices)))
+        upper = sparse.csr_array((np.ones(len(indices), np.float32), indices, indptr), (n, n))
         if self.earlier is not None:
             old = sparse.triu(self.earlier, 1, "csr")
-            survival = self.probabilities(*old.nonzero())
-        for index in range(count):
-            key = stream_key(seed, "background", index)
-            indptr, indices = kernels.inference.sample_low_rank(*model, key)
-            indptr = indptr.astype(sparse.get_index_dtype(maxval=2 * len(indices)))
-            upper = sparse.csr_array((np.ones(len(indices), np.float32), indices, indptr), (n, n))
-            if self.earlier is not None:
-                kept = old.copy()
-                kept.data[:] = generator(key, "kept").random(len(survival)) < survival
-                upper = upper - upper.multiply(old) + kept
-            yield Graph(upper + upper.T)
+            kept = old.copy()
+            kept.data[:] = generator(key, "kept").random(old.nnz) < self.probabilities(
+                *old.nonzero()
+            )
+            upper = upper - upper.multiply(old) + kept
+        return Graph(upper + upper.T)
+
+    def sample_with_reference(self, key: int) -> tuple[Graph, Graph | None]:
+        """A graph, and a new `earlier` one if the model has one: its fit has errors of its own."""
+        if self.earlier is None:
+            return self.sample(key), None
+        earlier = replace(self, earlier=None, gain=1.0).sample(stream_key(key, "earlier"))
+        return replace(self, earlier=earlier.csr).sample(key), earlier
 
 
 @dataclass(frozen=True)

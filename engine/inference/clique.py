@@ -86,31 +86,30 @@ def find_clique(
         max_dim = 32 if n <= _LARGE_GRAPH else 8
     max_dim = check_count("max_dim", max_dim, 1, 256)
 
-    def search(sample: Graph, given: Background | None) -> tuple[Judge, Candidate]:
-        if given is None or given.earlier is None:
-            spectrum = Spectrum.of(sample, max_dim, chosen, given if n > _LARGE_GRAPH else None)
+    def search(
+        sample: Graph, earlier: Graph | None, source: Background | None = None
+    ) -> tuple[Judge, Candidate]:
+        spectrum = Spectrum.of(sample if earlier is None else earlier, max_dim, chosen, source)
+        if earlier is None:
             judge = Judge(sample.csr, spectrum.background(), spectrum, size, min_fill)
         else:
-            model = given.following(given.earlier, sample.csr)
+            model = spectrum.background().following(earlier.csr, sample.csr)
             judge = Judge(sample.csr, model, None, size, min_fill)
         return judge, best_candidate(sample, judge, key, chosen)
 
     if progress is not None:
         progress(0, resamples)
-    given = None
-    if earlier is not None:
-        given = Spectrum.of(earlier, max_dim, chosen).background()
-        given = given.following(earlier.csr, simple.csr)
-    judge, best = search(simple, given)
+    judge, best = search(simple, earlier)
     members = best.members
     model = judge.background_of(members) if best.dense else judge.background
 
     null = np.full(resamples, -np.inf)
     if resamples:
         ordered = model.in_sampling_order()
-        for index, sample in enumerate(ordered.samples(resamples, key)):
-            if sample.n_edges:
-                null[index] = search(sample, ordered)[1].evidence
+        for index in range(resamples):
+            drawn = ordered.sample_with_reference(stream_key(key, "background", index))
+            if all(each is None or each.n_edges for each in drawn):
+                null[index] = search(*drawn, ordered if n > _LARGE_GRAPH else None)[1].evidence
             if progress is not None:
                 progress(index + 1, resamples)
 

@@ -109,7 +109,7 @@ class Judge:
         # A pseudo-clique's densest core looks like a true clique, and would shut the rest out.
         fills = sorted({candidate.fill, min(candidate.fill, _LENIENT_FILL)}, reverse=True)
         for scores in _scores(members, links, model, fills):
-            size = min(max(least, np.count_nonzero(scores > price)), most)
+            size = min(max(least, int((scores > price).sum())), most)
             trials = [np.argpartition(-scores, size - 1)[:size]]
             weakest = scores[members].argmin()
             rest, lowest = np.delete(members, weakest), scores[members[weakest]]
