@@ -1,0 +1,1 @@
+"""Hi-C contact maps, domain callers and boundary scores."""

@@ -1,0 +1,228 @@
+"""Maps as a dense matrix or as three columns, in text or NumPy files."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from engine.arrays import Array
+from engine.errors import InputError, check_count
+from engine.graph.layout import MISSING
+from engine.graph.matrix_files import load_arrays, matrix_among
+from engine.graph.sources import Source, open_source
+from engine.graph.tables import Table, read_text
+from engine.hic.contacts import Contacts, as_contacts, check_bins
+from engine.hic.coordinates import Region, parse_region, plain_name, spell_length
+
+_MOST_LABEL_COLUMNS = 4
+_LEAST_INFERRED = 50  # Base pairs. Positions with a smaller common step are bin numbers.
+_VALUE_HEADINGS = "count", "counts", "value", "weight", "contacts", "balanced", "score"
+
+
+def read_plain(
+    path: Path, regions: Any, resolution: int | None, first_bin: int | None, encoding: str | None
+) -> list[Contacts]:
+    """A file of one chromosome, which it need not name."""
+    places = [parse_region(each) for each in regions or ()]
+    if len(places) > 1:
+        raise InputError(f"{path} holds one map, so it takes one region")
+    place, source = places[0] if places else None, open_source(path)
+    if source.suffix in (".npy", ".npz"):
+        contacts = as_contacts(matrix_among(source, load_arrays(source)))
+    else:
+        table = read_text(source.decoded(encoding))
+        if (columns := _three_columns(table)) is not None:
+            return [_from_pixels(table, columns, place, resolution, first_bin)]
+        contacts = _from_dense(table)
+    if first_bin is not None:
+        raise source.error("first_bin is for three columns, and this is a matrix")
+    return [_placed(source, contacts, place, resolution)]
+
+
+def _values(table: Table, columns: list[int] | range) -> Array:
+    """(columns, rows) contacts; NaN, NA or an empty cell is none."""
+    cells = pa.chunked_array([chunk for at in columns for chunk in table.columns[at].chunks])
+    if not (table.layout and table.layout.separator == ";"):  # There, a point may mark thousands.
+        try:
+            return np.array(cells.cast(pa.float64())).reshape(-1, len(table))
+        except pa.ArrowInvalid:
+            pass
+    missing = pc.is_in(pc.utf8_lower(cells.fill_null("")), pa.array([*MISSING, "-nan"]))
+    stacked = replace(table, columns=[pc.if_else(missing, "0", cells)])
+    if line_of := table.line_of:
+        stacked = replace(stacked, line_of=lambda row: line_of(row % len(table)))
+    return np.array(stacked.numbers(0, "contact")).reshape(-1, len(table))
+
+
+def _three_columns(table: Table) -> list[int] | None:
+    """The columns of the two positions and the contact, unless the table is a matrix."""
+    header = [name.lower() for name in table.header or ()]
+    columns = list(range(len(table.columns)))
+    if len(columns) == 4 and header and not header[0] and len(table) != 3:
+        columns = columns[1:]  # Row numbers from pandas or R.
+    if len(columns) != 3:
+        return None
+    if len(table) == 3 and not header:
+        square = np.nan_to_num(_values(table, columns))
+        if np.array_equal(square, square.T):
+            return None
+    if header and len(named := [at for at in columns if header[at] in _VALUE_HEADINGS]) == 1:
+        return [at for at in columns if at not in named] + named
+    return columns
+
+
+def _from_dense(table: Table) -> Contacts:
+    n, width = len(table), len(table.columns)
+    if n == width + 1 and np.array_equal(
+        np.diff((matrix := _values(table, range(width)))[:, 0]), np.ones(width - 1)
+    ):
+        return as_contacts(matrix[:, 1:])  # The first row numbers the columns.
+    labels = width - n
+    if not 0 <= labels <= _MOST_LABEL_COLUMNS or not all(
+        _labels(table, at) for at in range(labels)
+    ):
+        raise table.source.error(
+            f"{n:,} rows of {width:,} columns are neither a square matrix nor the three columns "
+            "position, position and contact"
+        )
+    contacts = as_contacts(_values(table, range(labels, width)).T)
+    if labels < 3 or not (table.is_numeric(labels - 2) and table.is_numeric(labels - 1)):
+        return contacts
+    # TopDom's layout: chromosome, start and end before each row.
+    starts, ends = _positions(table, labels - 2), _positions(table, labels - 1)
+    names = table.require(labels - 3, "chromosome").unique()
+    if len(names) > 1 or not np.array_equal(starts[1:], ends[:-1]):
+        raise table.source.error(
+            "rows must be of one chromosome, each starting where the last ends"
+        )
+    sizes = np.unique((ends - starts)[: max(1, n - 1)])
+    size = int(sizes[0]) if len(sizes) == 1 else None
+    edges = np.r_[starts, ends[-1]]
+    return replace(
+        contacts, edges=edges, chrom=names[0].as_py(), resolution=size, in_base_pairs=True
+    )
+
+
+def _labels(table: Table, column: int) -> bool:
+    """Whether a column names the rows. If not, the matrix has lost a row."""
+    if not table.is_numeric(column):
+        return True
+    steps = np.diff(_values(table, [column])[0])
+    return bool((steps > 0).all() or (column == 0 and not steps.any()))
+
+
+def _positions(table: Table, column: int) -> Array:
+    values = table.numbers(column, "position")
+    if (wrong := (values < 0) | (values % 1 != 0) | (values >= 2**53)).any():
+        row = int(wrong.argmax())
+        raise table.error(f"the position {values[row]:g} is not a whole number from 0", row)
+    return values.astype(np.int64)
+
+
+def _placed(source: Source, contacts: Contacts, place: Region | None, size: int | None) -> Contacts:
+    """A matrix, where `place` and `size` say that it lies."""
+    n = contacts.n_bins
+    if contacts.in_base_pairs:
+        start, end, chrom = contacts.edges[0], contacts.edges[-1], str(contacts.chrom)
+        moved = place and (
+            plain_name(place.chrom) != plain_name(chrom)
+            or (place.start, place.end) not in ((0, None), (start, end))
+        )
+        if moved or size not in (None, contacts.resolution):
+            raise source.error(
+                f"it states its own {n:,} bins, {chrom}:{start}-{end}; give no region or resolution"
+            )
+        return contacts
+    chrom, start, end = place or (None, 0, None)
+    if size is None and end is not None:
+        size, rest = divmod(end - start, n)
+        if rest:
+            raise source.error(f"{n:,} equal bins do not fill the region; give the resolution")
+    if size is None:
+        if start:
+            raise source.error("a region with no end needs a resolution")
+        return replace(contacts, chrom=chrom)
+    if end is not None and (needed := -(-(end - start) // size)) != n:
+        raise source.error(
+            f"the matrix has {n:,} bins, but the region has {needed:,} of {spell_length(size)}; "
+            "the region must say where the whole matrix lies"
+        )
+    edges = (start + size * np.arange(n + 1)).clip(0, end)
+    return replace(contacts, edges=edges, chrom=chrom, resolution=size, in_base_pairs=True)
+
+
+def _from_pixels(
+    table: Table, columns: list[int], place: Region | None, size: int | None, first_bin: int | None
+) -> Contacts:
+    ends = np.stack([_positions(table, column) for column in columns[:2]])
+    values = np.nan_to_num(_values(table, columns[2:])[0], posinf=np.inf, neginf=-np.inf)
+    bins, size = _as_bins(table, ends, size, first_bin)
+    chrom, start, end = place or (None, 0, None)
+    if size is None and (start or end):
+        raise table.source.error("it has bin numbers, so a region needs a resolution")
+    step = size or 1
+    first = start // step if start or end or first_bin is not None else int(bins.min())
+    stop = int(bins.max()) + 1 if end is None else -(-end // step)
+    rows = np.flatnonzero(((bins >= first) & (bins < stop)).all(0))
+    if not len(rows):
+        have = f"{bins.min() * step:,} to {(bins.max() + 1) * step:,}"
+        raise table.source.error(f"there are no contacts in the region; it covers {have}")
+    n = check_bins(stop - first)
+    upper = _each_pair_once(table, rows, bins[:, rows] - first, values[rows], n)
+    edges = (step * np.arange(first, stop + 1)).clip(0, end)
+    return replace(
+        as_contacts(upper), edges=edges, chrom=chrom, resolution=size, in_base_pairs=bool(size)
+    )
+
+
+def _as_bins(
+    table: Table, ends: Array, size: int | None, first_bin: int | None
+) -> tuple[Array, int | None]:
+    """Positions are base pairs, as Juicer writes them, or bin numbers, as HiC-Pro does."""
+    error, least = table.source.error, int(ends.min())
+    if first_bin is not None:
+        if least < check_count("first_bin", first_bin, 0):
+            raise error(f"first_bin is {first_bin}, but there is a bin {least}")
+        return ends - first_bin, size
+    step = int(np.gcd.reduce(ends.ravel()))
+    if size and step % size == 0:
+        if step > size and len(np.unique(ends)) > 10:
+            raise error(f"its resolution is {spell_length(step)}, not {spell_length(size)}")
+        return ends // size, size
+    if step >= _LEAST_INFERRED:
+        if size:
+            raise error(f"its resolution is {spell_length(step)}, not {spell_length(size)}")
+        return ends // step, step
+    if (apart := int(np.gcd.reduce((ends - least).ravel()))) >= _LEAST_INFERRED:
+        if size not in (None, apart):
+            raise error(f"its resolution is {spell_length(apart)}, not {spell_length(size or 0)}")
+        if least % apart == 1:  # Bins' starts, counted from 1.
+            return ends // apart, apart
+    if size and least:
+        raise error(
+            f"bins are numbered from {least}, so their positions are not clear; "
+            "set first_bin to the number of the chromosome's first bin, such as 0 or 1"
+        )
+    return ends, size
+
+
+def _each_pair_once(table: Table, rows: Array, bins: Array, values: Array, n: int) -> Any:
+    """The upper triangle. A pair may be listed in either order, or in both with one value."""
+    low, high = bins.min(0), bins.max(0)
+    keys = 2 * (low * n + high) + (bins[0] > bins[1])
+    if (np.diff(keys >> 1) <= 0).any():
+        order = np.argsort(keys, kind="stable")
+        keys, low, high, values = keys[order], low[order], high[order], values[order]
+        again = np.diff(keys >> 1) == 0
+        differs = again & ~np.isclose(values[1:], values[:-1], 1e-5, 0)
+        if (wrong := differs | (np.diff(keys) == 0)).any():
+            at = wrong.argmax()
+            problem = "this pair is listed twice" + " with different values" * bool(differs[at])
+            row = int(rows[order[at : at + 2].max()])
+            raise table.error(f"{problem}; give one chromosome, and each pair once", row)
+        low, high, values = (each[np.r_[True, ~again]] for each in (low, high, values))
+    return sparse.coo_array((values, (low, high)), (n, n))
