@@ -35,14 +35,24 @@ def _adam(
 
 
 def adam_step(
-    weights: Tensor, gradient: Tensor, mean: Tensor, square: Tensor, step: int, learning_rate: float
+    weights: Tensor,
+    gradient: Tensor,
+    mean: Tensor,
+    square: Tensor,
+    step: int | Tensor,
+    learning_rate: float,
 ) -> None:
-    """Update `weights` and the two moments in place; `step` counts from 1."""
+    """Update `weights` and the two moments in place.
+
+    `step` counts from 1. As an int32 tensor it may change between replays of a CUDA graph.
+    """
+    if cuda := triton_body(weights, "adam"):
+        settings = learning_rate, _BETA_1, _BETA_2, _EPSILON
+        return cuda.adam_step(weights, gradient, mean, square, step, *settings)
+    step = int(step)
     correction = math.sqrt(1 - _BETA_2**step)
     rate = learning_rate * correction / (1 - _BETA_1**step)
     constants = 1 - _BETA_1, 1 - _BETA_2, rate, _EPSILON * correction
-    if cuda := triton_body(weights, "adam"):
-        return cuda.adam_step(weights, gradient, mean, square, constants)
     arrays = [tensor.numpy().reshape(-1) for tensor in (weights, gradient, mean, square)]
     size = weights.numel()
     run_tasks(_adam, -(-size // _CHUNK), size / 3, *arrays, np.array(constants, arrays[0].dtype))

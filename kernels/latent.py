@@ -39,14 +39,19 @@ def _sample_latent(
                 z[b, i, k] = heads[b, i, k] + sigma[b, i, k] * noise[i * d + k]
 
 
-def sample_latent(heads: Tensor, d: int, keys: Tensor, epoch: int) -> tuple[Tensor, Tensor]:
-    """z = μ + σ ε and σ, each (B, n, d). ε depends on the (B,) int64 key and the epoch alone."""
+def sample_latent(
+    heads: Tensor, d: int, keys: Tensor, epoch: int | Tensor
+) -> tuple[Tensor, Tensor]:
+    """z = μ + σ ε and σ, each (B, n, d). ε depends on the (B,) int64 key and the epoch alone.
+
+    As an int32 tensor, `epoch` may change between replays of a CUDA graph.
+    """
     batch, n, _ = heads.shape
     z, sigma = heads.new_empty(batch, n, d), heads.new_empty(batch, n, d)
     if cuda := triton_body(heads, "latent"):
         cuda.sample_latent(heads, keys, epoch, z, sigma, MAX_LOG_SIGMA)
     else:
-        arrays = heads.numpy(), keys.numpy(), epoch, z.numpy(), sigma.numpy()
+        arrays = heads.numpy(), keys.numpy(), int(epoch), z.numpy(), sigma.numpy()
         run_tasks(_sample_latent, batch, 12 * z.numel(), *arrays)
     return z, sigma
 

@@ -1,3 +1,4 @@
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -13,13 +14,13 @@ def _place(length: int, CHUNK: tl.constexpr) -> tuple:
     return (program // chunks).to(tl.int64), program % chunks * CHUNK + tl.arange(0, CHUNK)
 
 
-@triton.jit(do_not_specialize=["epoch"])
+@triton.jit
 def _sample_latent(
     heads: tl.tensor,
     keys: tl.tensor,
     z: tl.tensor,
     sigma: tl.tensor,
-    epoch: int,
+    clock: tl.tensor,
     n: int,
     d: int,
     width: int,
@@ -28,7 +29,8 @@ def _sample_latent(
 ) -> None:
     b, at = _place(n * d, CHUNK)
     inside, zero = at < n * d, tl.zeros((CHUNK,), tl.int32)
-    first, second, _, _ = tl.philox(tl.load(keys + b), at >> 1, zero + epoch, zero, zero)
+    epoch = zero + tl.load(clock)
+    first, second, _, _ = tl.philox(tl.load(keys + b), at >> 1, epoch, zero, zero)
     radius = tl.sqrt(-2.0 * tl.log(((first >> 8) + 1).to(tl.float32) / 16777216.0))
     angle = (second >> 8).to(tl.float32) * (6.283185307179586 / 16777216.0)
     noise = radius * tl.where((at & 1) == 0, tl.cos(angle), tl.sin(angle))
@@ -39,10 +41,11 @@ def _sample_latent(
 
 
 def sample_latent(
-    heads: Tensor, keys: Tensor, epoch: int, z: Tensor, sigma: Tensor, cap: float
+    heads: Tensor, keys: Tensor, epoch: int | Tensor, z: Tensor, sigma: Tensor, cap: float
 ) -> None:
     batch, n, d = z.shape
-    arguments = heads, keys, z, sigma, epoch, n, d, heads.shape[2], cap
+    clock = torch.as_tensor(epoch, dtype=torch.int32, device=z.device)
+    arguments = heads, keys, z, sigma, clock, n, d, heads.shape[2], cap
     launch(_sample_latent, batch * triton.cdiv(n * d, _CHUNK), *arguments, CHUNK=_CHUNK)
 
 
