@@ -1,5 +1,6 @@
 defaults:
   - _self_
+  - launcher: null # local or slurm: one job for each shard
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -13,6 +14,8 @@ output_dir: null # Default: outputs/<experiment>-<hash of the settings>
 workers: null # Processes. Default: one for each core
 batch_size: null # Cells in a batch. Default: from their cost and the free memory
 report_only: false # Rebuild the outputs from what is stored, and run nothing
+shards: 1 # Parts of about equal cost, which share one folder
+shard: null # The part to run, from 0. A launcher runs them all by default
 
 hydra:
   output_subdir: null
@@ -24,6 +27,9 @@ hydra:
   sweep:
     dir: ${oc.env:GRAPHSWEEP_SCRATCH,.}
     subdir: .
+  callbacks:
+    multirun:
+      _target_: engine.sweep.multirun.Multirun
   help:
     app_name: python -m engine.sweep
     header: "Usage: python -m engine.sweep +experiment=NAME [budget=quick] [KEY=VALUE ...]\n"

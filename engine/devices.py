@@ -12,10 +12,14 @@ from engine.errors import InputError
 _CACHE_BYTES_PER_THREAD = 8 << 20
 
 
-def resolve_device(device: str | torch.device) -> torch.device:
-    name = str(device)
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+def check_device_name(device: str | torch.device) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", str(device)):
         raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {device!r}")
+    return str(device)
+
+
+def resolve_device(device: str | torch.device) -> torch.device:
+    name = check_device_name(device)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     chosen = torch.device(name)

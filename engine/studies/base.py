@@ -54,6 +54,9 @@ class Study(BaseModel):
     question: ClassVar[str] = ""
     # Settings that only add cells, and so may change between runs in one folder.
     extendable: ClassVar[tuple[str, ...]] = ("replicates",)
+    # Whether one process with large batches keeps a GPU busy. If not, a worker for each core
+    # shares the GPU, so that one's work on the host overlaps another's on the card.
+    fills_gpu: ClassVar[bool] = False
 
     seed: Annotated[int, Field(strict=True, ge=0)]
 

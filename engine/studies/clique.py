@@ -35,6 +35,8 @@ _SPECTRUM_LENGTH = 10
 
 
 class CliqueStudy(Study):
+    fills_gpu = True
+
     cliques: Axis[Literal["pseudo", "full"]]
     sizes: Axis[Size]
     methods: Axis[Method]

@@ -2,13 +2,14 @@
 
 import pkgutil
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from engine._configs import FOLDER
+from engine.devices import check_device_name
 from engine.errors import InputError
 from engine.studies import Count, Study
 
@@ -27,12 +28,34 @@ class Options(BaseModel):
     workers: Count | None = None
     batch_size: Count | None = None
     report_only: bool = False
+    shards: Annotated[Count, Field(le=10_000)] = 1
+    shard: Annotated[int, Field(strict=True, ge=0)] | None = None
 
     @field_validator("output_dir", mode="before")
     @classmethod
     def _as_path(cls, value: Any) -> Any:
         # Hydra reads output_dir=2027 as a number, and the shell leaves "=~/" unexpanded.
         return Path(str(value)).expanduser() if isinstance(value, str | int) else value
+
+    @field_validator("device")
+    @classmethod
+    def _names_a_device(cls, name: str) -> str:
+        return check_device_name(name)
+
+    @model_validator(mode="after")
+    def _shard_exists(self) -> Self:
+        if self.shard is None and self.shards > 1 and not self.report_only:
+            raise ValueError(f"shards={self.shards} needs shard=NUMBER, or a launcher")
+        if (self.shard or 0) >= self.shards:
+            last = f"with shards={self.shards} the last is {self.shards - 1}"
+            raise ValueError(f"there is no shard={self.shard}: they count from 0, and {last}")
+        return self
+
+
+def saved_config(study: Study, options: Options) -> dict[str, Any]:
+    """What `parse_config` needs to make the same study again, whichever shard saves it."""
+    common = options.model_dump(mode="json", exclude={"shard", "report_only"})
+    return common | study.model_dump(mode="json")
 
 
 def resolve_config(config: DictConfig) -> dict[str, Any]:

@@ -1,78 +1,98 @@
 """The files that people open, rebuilt from the stored batches."""
 
-from collections.abc import Mapping
-from pathlib import Path
+import hashlib
+import json
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from omegaconf import OmegaConf
 
-from engine.atomic import replacing
 from engine.report.page import Section, render_page
 from engine.report.plotting import render, styled
-from engine.studies import Study
-from engine.sweep.options import Options
+from engine.report.tables import encode_table
+from engine.studies import Cell, Study, Tables
+from engine.sweep.batching import split_into_shards
 from engine.sweep.store import Store
-from engine.sweep.workers import Failure
+
+_STAMP = ".reported"
 
 
-def write_outputs(
-    study: Study, options: Options, store: Store, failures: Mapping[str, Failure]
-) -> None:
+def write_outputs(study: Study, shards: int, store: Store, only_if_stale: bool = False) -> None:
     # Locked, so that of two processes the later one, which has seen more batches, writes last.
-    with store.lock(), styled():
-        cells, folder = study.cells(), store.folder
-        config = options.model_dump(mode="json") | study.model_dump(mode="json")
-        _write(folder / "config.yaml", OmegaConf.to_yaml(config).encode())
-        log = "".join(f"{name}: {each.cause}\n{each.details}\n" for name, each in failures.items())
-        if log:
-            _write(folder / "failures.log", log.encode())
-        elif not options.report_only:
-            (folder / "failures.log").unlink(missing_ok=True)
-        finished, tables = store.finished(), store.read(cells)
-        if not tables:
+    with store.lock("outputs"), styled():
+        cells, finished, failures = study.cells(), store.finished(), store.failures()
+        state = json.dumps([len(cells), shards, sorted(map(str, finished.items())), failures])
+        stamp, saved = hashlib.sha256(state.encode()).hexdigest().encode(), store.folder / _STAMP
+        reported = saved.exists() and (store.folder / "report.html").exists()
+        if only_if_stale and reported and saved.read_bytes() == stamp:
             return
-        for name, table in tables.items():
-            path = folder / ("" if name == "results" else "tables") / f"{name}.parquet"
-            _write(path, table.to_parquet(index=False))
-        summary = study.summarise(tables)
-        _write_csv(folder / "summary.csv", summary)
-        sections = list(study.report(tables)) or [Section("summary", "Summary", table=summary)]
-        for section in sections:
-            _write_section(folder, section)
-        if missing := [cell.name for cell in cells if cell.name not in finished]:
-            sections.insert(0, _missing_section(missing, len(cells), failures))
-        page = render_page(
-            study.title, study.question, sections, _facts(store, study, len(finished))
-        )
-        _write(folder / "report.html", page.encode())
+        if failures:
+            log = (f"{name}: {f['cause']}\n{f['details']}\n" for name, f in failures.items())
+            store.write("failures.log", "".join(log).encode(errors="replace"))
+        else:
+            (store.folder / "failures.log").unlink(missing_ok=True)
+        if not finished:
+            return
+        sections = _write_results(study, store, store.read(finished, cells))
+        if any(cell.name not in finished for cell in cells):
+            sections.insert(0, _missing_section(cells, shards, finished, failures))
+        facts = _facts(store, study, len(finished))
+        page = render_page(study.title, study.question, sections, facts)
+        store.write("report.html", page.encode(errors="replace"))
+        store.write(_STAMP, stamp)
 
 
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+def describe_missing_shards(cells: Sequence[Cell], shards: int, finished: Container[str]) -> str:
+    """A sentence, or nothing if the run is whole or has no shards."""
+    missing = [
+        str(number)
+        for number, shard in enumerate(split_into_shards(cells, shards))
+        if any(cell.name not in finished for cell in shard)
+    ]
+    return (
+        f"Unfinished shards, of {shards}: {', '.join(missing)}." if missing and shards > 1 else ""
+    )
 
 
-def _write_csv(path: Path, table: pd.DataFrame) -> None:
-    _write(path, table.to_csv(index=False).encode())
+def _write_results(study: Study, store: Store, tables: Tables) -> list[Section]:
+    for name, table in tables.items():
+        folder = "" if name == "results" else "tables/"
+        store.write(f"{folder}{name}.parquet", table.to_parquet(index=False))
+    summary = study.summarise(tables)
+    _write_csv(store, "summary.csv", summary)
+    sections = list(study.report(tables)) or [Section("summary", "Summary", table=summary)]
+    for section in sections:
+        if section.figure is not None and section.png is not None:
+            store.write(f"figures/{section.name}.png", section.png)
+            store.write(f"figures/{section.name}.pdf", *render(section.figure, "pdf"))
+        if section.table is not None:
+            _write_csv(store, f"tables/{section.name}.csv", section.table)
+    return sections
 
 
-def _write_section(folder: Path, section: Section) -> None:
-    if section.figure is not None and section.png is not None:
-        _write(folder / "figures" / f"{section.name}.png", section.png)
-        _write(folder / "figures" / f"{section.name}.pdf", *render(section.figure, "pdf"))
-    if section.table is not None:
-        _write_csv(folder / "tables" / f"{section.name}.csv", section.table)
+def _write_csv(store: Store, name: str, table: pd.DataFrame) -> None:
+    store.write(name, encode_table(table, name))
 
 
-def _missing_section(missing: list[str], total: int, failures: Mapping[str, Failure]) -> Section:
-    causes = [failures[name].cause if name in failures else "not run yet" for name in missing]
+def _missing_section(
+    cells: Sequence[Cell],
+    shards: int,
+    finished: Container[str],
+    failures: Mapping[str, Mapping[str, str]],
+) -> Section:
+    rows = [
+        (number, cell.name, failures.get(cell.name, {}).get("cause", "not run yet"))
+        for number, shard in enumerate(split_into_shards(cells, shards))
+        for cell in shard
+        if cell.name not in finished
+    ]
+    table = pd.DataFrame(rows, columns=["Shard", "Cell", "Cause"])
+    advice = "Everything below leaves these cells out. The same command runs them."
     return Section(
         "missing",
-        f"Incomplete: {len(missing)} of {total} cells are missing",
-        "Everything below leaves these cells out. The same command runs them.",
-        table=pd.DataFrame({"Cell": missing, "Cause": causes}),
+        f"Incomplete: {len(rows)} of {len(cells)} cells are missing",
+        f"{describe_missing_shards(cells, shards, finished)} {advice}".lstrip(),
+        table=table if shards > 1 else table.drop(columns="Shard"),
     )
 
 

@@ -3,30 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from engine.errors import InputError
 from engine.sweep.options import parse_config
 from engine.sweep.outputs import write_outputs
-from engine.sweep.store import Store, identity
+from engine.sweep.runner import checked_store
+from engine.sweep.store import Store
 
 
 def rebuild_outputs(folder: Path) -> dict[str, Any]:
     """Write the tables, figures and report from the stored batches, and say what is there."""
-    store, saved = Store(folder), folder / "config.yaml"
-    store.manifest()
-    if not saved.exists():
-        raise InputError(f"{saved} is missing; run the sweep's command with report_only=true")
-    try:
-        # Not OmegaConf, which would resolve any ${...} in a folder that someone else made.
-        config = dict(yaml.safe_load(saved.read_bytes()))
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise InputError(f"{saved} is damaged: {error}") from None
-    study, options = parse_config(config | {"output_dir": str(folder), "report_only": True})
-    store.check(identity(options.name, study))
+    Store(folder).manifest()
+    config = Store(folder).config() | {"output_dir": folder, "report_only": True}
+    study, options = parse_config(config)
+    store = checked_store(study, options)
     if not (finished := store.finished()):
         raise InputError(f"{folder} has no finished cell to report")
-    write_outputs(study, options, store, {})
+    write_outputs(study, options.shards, store)
     cells = study.cells()
     return {
         "experiment": options.name,

@@ -10,28 +10,22 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
+import yaml
 from filelock import FileLock
-from pyarrow import compute, parquet
+from pyarrow import parquet
 
 from engine.atomic import is_partial, replacing
 from engine.errors import InputError
-from engine.studies import Cell, Study, Tables
+from engine.studies import Cell, Tables
+from engine.sweep.identity import Identity
 
 FORMAT_VERSION = 1
 _LIBRARIES = "graphsweep torch triton numba numpy scipy pandas igraph leidenalg scikit-learn"
-_OUTPUTS = "batches figures tables results.parquet summary.csv report.html config.yaml"
-
-
-def identity(name: str, study: Study) -> dict[str, Any]:
-    """All that decides a cell's rows."""
-    settings = study.model_dump(mode="json", exclude=set(study.extendable))
-    return {"experiment": name, "settings": settings, "datasets": study.datasets()}
-
-
-def default_folder(run: dict[str, Any]) -> Path:
-    digest = hashlib.sha256(json.dumps(run["settings"], sort_keys=True).encode()).hexdigest()
-    return Path("outputs", f"{run['experiment']}-{digest[:8]}")
+_OUTPUTS = (
+    "batches failures figures tables results.parquet summary.csv report.html config.yaml "
+    "failures.log"
+)
+_MANIFEST_KEYS = {"experiment", "study", "settings", "datasets", "environments"}
 
 
 def _library_versions() -> dict[str, str]:
@@ -53,59 +47,80 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._batches = folder / "batches"
+        self._failures = folder / "failures"
         self._manifest = folder / "manifest.json"
+        self._cells_of: dict[Path, list[str]] = {}
 
-    def lock(self) -> FileLock:
-        return FileLock(self.folder / ".lock")
+    def lock(self, purpose: str) -> FileLock:
+        return FileLock(self.folder / f".{purpose}.lock")
+
+    def write(self, name: str, content: bytes) -> None:
+        """Replace one of the folder's files, all at once."""
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
 
     def manifest(self) -> dict[str, Any]:
         if not self._manifest.exists():
             raise InputError(f"{self.folder} holds no run: it has no manifest.json")
+        damaged = InputError(f"{self._manifest} is damaged, or is not graphsweep's")
         try:
-            manifest = json.loads(self._manifest.read_text(encoding="utf-8"))
+            manifest = json.loads(self._manifest.read_bytes())
             version = manifest["format_version"]
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self._manifest} is damaged, or is not graphsweep's") from None
+            raise damaged from None
         if version != FORMAT_VERSION:
             raise InputError(f"{self.folder} has format {version}; upgrade graphsweep to open it")
+        if _MANIFEST_KEYS - set(manifest):
+            raise damaged
         return manifest
 
-    def check(self, run: dict[str, Any]) -> None:
-        """Refuse a folder that was made with other settings or data."""
-        stored, wanted = (
-            {"experiment": each["experiment"], **each["settings"]}
-            | {f"data of {name}": digest[:12] for name, digest in each["datasets"].items()}
-            for each in (self.manifest(), run)
-        )
-        differences = [
-            f"\n  {key}: {stored.get(key, 'unset')} there, {wanted.get(key, 'unset')} here"
-            for key in stored | wanted
-            if stored.get(key) != wanted.get(key)
-        ]
-        if differences:
-            advice = "was made with other settings; choose another output_dir."
-            raise InputError(f"{self.folder} {advice}{''.join(differences)}")
+    def config(self) -> dict[str, Any]:
+        """The config of the latest command that ran here."""
+        path = self.folder / "config.yaml"
+        try:
+            # Not OmegaConf, which would resolve any ${...} in a folder that someone else made.
+            return dict(yaml.safe_load(path.read_bytes()))
+        except (FileNotFoundError, yaml.YAMLError, TypeError, ValueError) as error:
+            advice = "the sweep's own command writes it again"
+            raise InputError(f"{path} is missing or damaged; {advice} ({error})") from None
 
-    def open(self, run: dict[str, Any], device: str) -> None:
-        """Start or resume `run` here, and note the device and libraries in use."""
+    def check(self, identity: Identity, must_exist: bool = False) -> None:
+        """Refuse a folder that was made with other settings or data, or holds other files."""
+        # Listed first: a run that starts here meanwhile writes its manifest before these.
+        taken = [name for name in _OUTPUTS.split() if (self.folder / name).exists()]
+        if must_exist or self._manifest.exists():
+            if differences := identity.differences(self.manifest()):
+                advice = f"{self.folder} was made with other settings; choose another output_dir."
+                raise InputError("\n  ".join([advice, *differences]))
+        elif taken:
+            raise InputError(
+                f"{self.folder} is not a run's folder, and its {taken[0]} would be "
+                "overwritten; choose another output_dir"
+            )
+
+    def open(self, identity: Identity, config: dict[str, Any]) -> None:
+        """Start or resume a run here."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with self.lock():
-            if self._manifest.exists():
-                self.check(run)
-                manifest = self.manifest()
-            elif taken := [name for name in _OUTPUTS.split() if (self.folder / name).exists()]:
-                raise InputError(
-                    f"{self.folder} is not a run's folder, and its {taken[0]} would be "
-                    "overwritten; choose another output_dir"
-                )
-            else:
-                manifest = {"format_version": FORMAT_VERSION, **run, "environments": []}
-            environment = {"device": device, "versions": _library_versions()}
+        with self.lock("manifest"):
+            self.check(identity)
+            if not self._manifest.exists():
+                record = {"format_version": FORMAT_VERSION, **identity.record()}
+                self._write_manifest(record | {"environments": []})
+            self.write("config.yaml", yaml.safe_dump(config, sort_keys=False).encode())
+            self._batches.mkdir(exist_ok=True)
+
+    def note_environment(self, device: str) -> None:
+        environment = {"device": device, "versions": _library_versions()}
+        with self.lock("manifest"):
+            manifest = self.manifest()
             if environment not in manifest["environments"]:
                 manifest["environments"].append(environment)
-                with replacing(self._manifest) as scratch:
-                    scratch.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-            self._batches.mkdir(exist_ok=True)
+                self._write_manifest(manifest)
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        self.write(self._manifest.name, f"{json.dumps(manifest, indent=2)}\n".encode())
 
     def add(self, cells: Sequence[Cell], results: Sequence[Tables]) -> None:
         frames: dict[str, list[pd.DataFrame]] = {}
@@ -117,46 +132,63 @@ class Store:
             names = json.dumps([cell.name for cell in cells])
             (scratch / "cells.json").write_text(names, encoding="utf-8")
             for name, parts in frames.items():
-                pd.concat(parts).to_parquet(scratch / f"{name}.parquet", index=False)
+                _joined(parts).to_parquet(scratch / f"{name}.parquet", index=False)
+
+    def add_failure(self, cell: Cell, cause: str, details: str) -> None:
+        record = json.dumps({"cell": cell.name, "cause": cause, "details": details})
+        digest = hashlib.sha256(cell.name.encode()).hexdigest()[:32]
+        self.write(f"{self._failures.name}/{digest}.json", record.encode())
+
+    def failures(self) -> dict[str, dict[str, str]]:
+        """The `cause` and `details` of each cell that failed and has not succeeded since."""
+        paths = [path for path in self._failures.glob("*.json") if not is_partial(path)]
+        records = {each["cell"]: each for each in (json.loads(p.read_bytes()) for p in paths)}
+        unresolved = records.keys() - self.finished().keys() if records else ()
+        return {name: records[name] for name in sorted(unresolved, key=_natural_order)}
 
     def finished(self) -> dict[str, Path]:
         """The batch that holds each finished cell, by the cell's name."""
         owners: dict[str, Path] = {}
         for batch in sorted(self._batches.glob("*/")):
-            if not is_partial(batch):
+            if batch not in self._cells_of and not is_partial(batch):
                 try:
-                    names = json.loads((batch / "cells.json").read_text(encoding="utf-8"))
+                    self._cells_of[batch] = json.loads((batch / "cells.json").read_bytes())
                 except (OSError, ValueError) as error:
                     raise _damaged(batch, error) from None
-                owners.update(dict.fromkeys(names, batch))
+            owners.update(dict.fromkeys(self._cells_of.get(batch, ()), batch))
         return owners
 
-    def read(self, order: Sequence[Cell] = ()) -> Tables:
-        """Every stored row once: cells in `order` first, then any others."""
-        owners = self.finished()
+    def read(self, owners: dict[str, Path], order: Sequence[Cell]) -> Tables:
+        """The rows of the cells in `owners`, once each: those in `order` first."""
+        names = [cell.name for cell in order] + sorted(owners, key=_natural_order)
+        rank = {name: place for place, name in enumerate(dict.fromkeys(names)) if name in owners}
         cells_of: dict[Path, list[str]] = {}
-        for name, batch in owners.items():
-            cells_of.setdefault(batch, []).append(name)
-        parts: dict[str, list[pa.Table]] = {}
+        for name in rank:
+            cells_of.setdefault(owners[name], []).append(name)
+        parts: dict[str, list[pd.DataFrame]] = {}
         for batch, names in cells_of.items():
-            for path in {batch / "results.parquet", *batch.glob("*.parquet")}:
+            for path in sorted({batch / "results.parquet", *batch.glob("*.parquet")}):
                 try:
-                    table = parquet.ParquetFile(path).read()
+                    table = parquet.ParquetFile(path).read().to_pandas(use_threads=False)
                 except (OSError, ValueError) as error:
                     raise _damaged(batch, error) from None
-                owned = table.filter(compute.field("_cell").isin(names))
-                parts.setdefault(path.stem, []).append(owned)
-        names = [cell.name for cell in order] + sorted(owners, key=lambda name: (len(name), name))
-        rank = {name: place for place, name in enumerate(dict.fromkeys(names))}
+                parts.setdefault(path.stem, []).append(table[table["_cell"].isin(names)])
         return {
-            name: pa.concat_tables(tables, promote_options="permissive")
-            .to_pandas()
-            .sort_values(
-                "_cell", key=lambda cells: cells.map(rank), kind="stable", ignore_index=True
-            )
+            name: _joined(frames)
+            .sort_values("_cell", key=lambda cells: cells.map(rank), kind="stable")
             .drop(columns="_cell")
-            for name, tables in parts.items()
+            .reset_index(drop=True)
+            for name, frames in parts.items()
         }
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """A column that is empty in some cells takes its type from the others, however batched."""
+    return pd.concat(frames, ignore_index=True).infer_objects()
+
+
+def _natural_order(name: str) -> tuple[int, str]:
+    return len(name), name
 
 
 def _damaged(batch: Path, error: Exception) -> InputError:

@@ -1,56 +1,59 @@
-"""Running batches, here or in worker processes.
-
-Processes and not threads, because igraph holds the GIL and has one global generator.
-"""
+"""Running batches, here or in worker processes."""
 
 import multiprocessing
-import os
-import signal
-import threading
 import traceback
-from collections.abc import Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import NamedTuple
 
 import torch
-from threadpoolctl import threadpool_limits
 
 from engine.devices import free_bytes
+from engine.processes import WORKER_BYTES, start_pool
 from engine.studies import Cell, Study, Tables
 from engine.sweep.batching import Queue
 
-_WORKER_BYTES = 600 << 20
+_CUDA_CONTEXT_BYTES = 1 << 30
 _SECONDS_PER_WORKER = 4.0  # About what it takes to start one.
 
 
 class Failure(NamedTuple):
     cause: str
     details: str = ""
+    out_of_memory: bool = False
 
 
 Outcome = tuple[list[Cell], list[Tables] | Failure]
+_DIED = Failure("its worker process died, perhaps for lack of memory", out_of_memory=True)
 
 
-def worker_count(cells: Sequence[Cell], device: torch.device) -> int:
+def worker_count(study: Study, cells: Sequence[Cell], device: torch.device) -> int:
     """One for each core, unless memory is short or the job too small to repay starting them."""
-    if device.type == "cuda":
+    if device.type == "cuda" and study.fills_gpu:
         return 1
-    by_memory = free_bytes(device) // (_WORKER_BYTES + 2 * max(cell.n_bytes for cell in cells))
-    by_work = int(sum(cell.seconds for cell in cells) / _SECONDS_PER_WORKER)
-    return max(1, min(torch.get_num_threads(), by_memory, by_work))
+    cell_bytes = 2 * max(cell.n_bytes for cell in cells)
+    limits = [
+        torch.get_num_threads(),
+        free_bytes(torch.device("cpu")) // (WORKER_BYTES + cell_bytes),
+        int(sum(cell.seconds for cell in cells) / _SECONDS_PER_WORKER),
+    ]
+    if device.type == "cuda":
+        limits.append(free_bytes(device) // (_CUDA_CONTEXT_BYTES + cell_bytes))
+    return max(1, min(limits))
 
 
 def run_batches(
     study: Study, queue: Queue, device: torch.device, workers: int
 ) -> Generator[Outcome, None, None]:
     """Each batch as it ends. The caller may put more in the queue meanwhile."""
+    while workers == 1 and (batch := queue.take()):
+        yield batch, _attempt(study, batch, device)
     while queue:
-        if workers == 1:
-            batch = queue.take()
-            yield batch, _attempt(study, batch, device)
-        else:
-            yield from _run_in_pool(study, queue, device, workers)
+        # One batch more than the workers, so that none waits for the store.
+        lost = yield from _run_in_pool(study, queue.take, device, workers, at_once=workers + 1)
+        yield from _run_alone(study, deque(lost), device)
 
 
 def _attempt(study: Study, batch: list[Cell], device: torch.device) -> list[Tables] | Failure:
@@ -60,54 +63,46 @@ def _attempt(study: Study, batch: list[Cell], device: torch.device) -> list[Tabl
             raise TypeError('Study.run must return a dict with a table "results" for each cell')
         return results
     except Exception as error:
-        return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+        out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        return Failure(f"{type(error).__name__}: {error}", traceback.format_exc(), out_of_memory)
+
+
+def _run_alone(
+    study: Study, suspects: deque[list[Cell]], device: torch.device
+) -> Generator[Outcome, None, None]:
+    """A worker's death ends every running batch, so only a batch on its own can be blamed."""
+
+    def take() -> list[Cell]:
+        return suspects.popleft() if suspects else []
+
+    while suspects:
+        for batch in (yield from _run_in_pool(study, take, device, workers=1, at_once=1)):
+            yield batch, _DIED
 
 
 def _run_in_pool(
-    study: Study, queue: Queue, device: torch.device, workers: int
-) -> Generator[Outcome, None, None]:
-    """Until the queue is empty, or a worker dies and takes the pool with it."""
-    context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
-    threads = max(1, torch.get_num_threads() // workers)
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (threads,))
+    study: Study, take: Callable[[], list[Cell]], device: torch.device, workers: int, at_once: int
+) -> Generator[Outcome, None, list[list[Cell]]]:
+    """Until nothing is left to take, or a worker dies. Returns the batches lost with it."""
+    others, pool = set(multiprocessing.active_children()), start_pool(workers)
     running: dict[Future[list[Tables] | Failure], list[Cell]] = {}
-    broken = False
+    lost: list[list[Cell]] = []
     try:
-        while running or (queue and not broken):
-            # One batch more than the workers, so that none waits for the store.
-            while queue and not broken and len(running) <= workers:
-                batch = queue.take()
+        while True:
+            while not lost and len(running) < at_once and (batch := take()):
                 try:
-                    future = pool.submit(_attempt, study, batch, device)
-                except BrokenProcessPool as error:
-                    future, broken = Future(), True
-                    future.set_exception(error)
-                running[future] = batch
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                try:
-                    result = future.result()
+                    running[pool.submit(_attempt, study, batch, device)] = batch
                 except BrokenProcessPool:
-                    broken = True
-                    result = Failure("a worker process died, perhaps for lack of memory")
-                yield running.pop(future), result
+                    lost.append(batch)
+            if not running:
+                return lost
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if isinstance(future.exception(), BrokenProcessPool):
+                    lost.append(running.pop(future))
+                else:
+                    yield running.pop(future), future.result()
     finally:
         if running:  # Interrupted: do not wait for batches that nobody will store.
             for process in set(multiprocessing.active_children()) - others:
                 process.kill()
         pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    # The variables reach libraries that load later, and the calls those already loaded.
-    os.environ.update(OMP_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS=str(threads))
-    threadpool_limits(threads)
-    torch.set_num_threads(threads)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

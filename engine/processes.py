@@ -1,0 +1,39 @@
+"""Worker processes that share the cores fairly and never outlive their parent.
+
+Processes and not threads, because igraph holds the GIL and has one global generator.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor
+
+import torch
+from threadpoolctl import threadpool_limits
+
+# A fork would inherit CUDA's and OpenMP's state, which it cannot use.
+_START_METHOD = "spawn"
+WORKER_BYTES = 600 << 20  # Once it has imported the libraries.
+
+
+def start_pool(workers: int) -> ProcessPoolExecutor:
+    threads = max(1, torch.get_num_threads() // workers)
+    context = multiprocessing.get_context(_START_METHOD)
+    return ProcessPoolExecutor(workers, context, _start_worker, (threads,))
+
+
+def _start_worker(threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    # The variables reach libraries that load later, and the calls those already loaded.
+    os.environ.update(OMP_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS=str(threads))
+    threadpool_limits(threads)
+    torch.set_num_threads(threads)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,60 @@
+"""What makes two runs the same run."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic_core import to_jsonable_python
+
+from engine.studies import Study
+
+
+@dataclass(frozen=True)
+class Identity:
+    """All that decides a cell's rows."""
+
+    experiment: str
+    study: str
+    settings: dict[str, Any]
+    datasets: dict[str, str]
+    # A folder made before a setting existed was made, in effect, with that setting's default.
+    defaults: dict[str, Any]
+
+    @classmethod
+    def of(cls, experiment: str, study: Study) -> Self:
+        settings = study.model_dump(mode="json", exclude=set(study.extendable))
+        defaults = {
+            name: to_jsonable_python(field.get_default(call_default_factory=True))
+            for name, field in type(study).model_fields.items()
+            if name in settings and not field.is_required()
+        }
+        return cls(experiment, type(study).__name__, settings, study.datasets(), defaults)
+
+    def record(self) -> dict[str, Any]:
+        """Its part of the manifest."""
+        return {key: value for key, value in vars(self).items() if key != "defaults"}
+
+    def default_folder(self) -> Path:
+        chosen = {
+            key: value
+            for key, value in self.settings.items()
+            if key not in self.defaults or value != self.defaults[key]
+        }
+        digest = hashlib.sha256(json.dumps([self.study, chosen], sort_keys=True).encode())
+        return Path("outputs", f"{self.experiment}-{digest.hexdigest()[:8]}")
+
+    def differences(self, manifest: dict[str, Any]) -> list[str]:
+        stored, wanted = (
+            {"experiment": each["experiment"], "study": each["study"]}
+            | self.defaults
+            | each["settings"]
+            | {f"data of {name}": digest[:12] for name, digest in each["datasets"].items()}
+            for each in (manifest, self.record())
+        )
+        return [
+            f"{key}: {stored.get(key, 'unset')} there, {wanted.get(key, 'unset')} here"
+            for key in stored | wanted
+            if stored.get(key) != wanted.get(key)
+        ]

@@ -1,0 +1,79 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from engine.errors import InputError
+from engine.sweep.rebuild import rebuild_outputs
+from engine.sweep.store import Store
+from tests.sweep import toy
+
+# Never regenerate this folder: it stands for the results that users already have.
+FORMAT_1 = Path(__file__).parent / "format_1"
+
+
+class LaterToy(toy.Toy):
+    shift: int = 0
+
+
+LaterToy.__name__ = "Toy"
+
+
+def test_a_format_1_folder_still_opens():
+    folder = shutil.copytree(FORMAT_1, Path("old"))
+    published = pd.read_csv(folder / "summary.csv")
+    (folder / "summary.csv").unlink()
+    facts = rebuild_outputs(folder)
+    assert (facts["experiment"], facts["cells"], facts["cells_done"]) == ("clique_rdpg", 2, 2)
+    pd.testing.assert_frame_equal(pd.read_csv(folder / "summary.csv")[published.columns], published)
+    assert "data:image/png" in (folder / "report.html").read_text()
+
+
+def test_a_setting_added_later_matches_old_folders_at_its_default(monkeypatch):
+    toy.run(None, replicates=1)
+    (folder,) = Path("outputs").iterdir()
+    monkeypatch.setattr(toy, "Toy", LaterToy)
+    assert rebuild_outputs(folder)["cells_done"] == 2
+    assert toy.run(None) == 0
+    toy.assert_whole(folder)
+    with pytest.raises(InputError, match="shift: 0 there, 2 here"):
+        toy.run(folder, shift=2)
+
+
+def test_a_run_that_never_reported_can_be_reported_after_a_move():
+    study, options = toy.configure("out", faults={"size=1 replicate=0": "raise"})
+    toy.run_study(study, options)
+    for name in ("report.html", "results.parquet", "failures.log"):
+        Path("out", name).unlink()
+    folder = Path("out").rename("moved")
+    assert rebuild_outputs(folder)["cells_done"] == 7
+    assert "unlucky" in (folder / "report.html").read_text()
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "content", "message"),
+    [
+        ("manifest.json", "{", "damaged"),
+        ("manifest.json", '{"format_version": 1}', "damaged"),
+        ("manifest.json", json.dumps({"format_version": 2}), "upgrade graphsweep"),
+        ("config.yaml", "[", "damaged"),
+        ("batches/*/cells.json", "", "delete it"),
+        ("batches/*/results.parquet", "PAR1", "delete it"),
+    ],
+)
+def test_damage_is_named(pattern, content, message):
+    toy.run("out", replicates=1)
+    path = next(Path("out").glob(pattern))
+    path.write_text(content)
+    with pytest.raises(InputError, match=message):
+        rebuild_outputs(Path("out"))
+
+
+def test_a_deleted_batch_is_run_again():
+    toy.run("out")
+    shutil.rmtree(Store(Path("out")).finished()["size=1 replicate=0"])
+    toy.run("out")
+    toy.assert_whole("out")
