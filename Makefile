@@ -3,13 +3,17 @@ PYTHON ?= python3
 PIP_ARGS ?=
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slurm lint bench
 
 demo: .venv/.installed
 	$(BIN)/python -m engine.sweep +experiment=clique_rdpg budget=quick
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2
+
+# Starts a one-node Slurm for the test, as root.
+test-slurm: .venv/.installed-dev
+	.ci/with-slurm $(BIN)/python -m pytest tests/sweep/test_slurm.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
