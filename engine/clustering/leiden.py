@@ -20,6 +20,8 @@ from engine.randomness import stream_key
 
 OBJECTIVES = ("modularity", "cpm")
 BACKENDS = ("native", "igraph", "leidenalg")
+# The libraries' own default is 2. At 2 ours is about 0.1% behind them; at 3 it is not.
+_ITERATIONS = {"native": 3, "igraph": 2, "leidenalg": 2}
 _GENERATOR_LOCK = threading.Lock()
 
 
@@ -28,7 +30,7 @@ def leiden(
     objective: str = "modularity",
     *,
     resolution: float | None = None,
-    iterations: int = 2,
+    iterations: int | None = None,
     backend: str = "native",
     seed: int = 0,
 ) -> UserArray:
@@ -36,11 +38,13 @@ def leiden(
 
     `resolution` defaults to 1 for modularity and, for CPM, to the mean weight of a pair (the
     density, if unweighted). Loops are ignored. The "native" backend is the search that
-    minimises structural entropy. Runs on the CPU.
+    minimises structural entropy; it makes 3 `iterations` by default, and the libraries 2. Runs
+    on the CPU.
     """
     check_choice("objective", objective, OBJECTIVES)
     check_choice("backend", backend, BACKENDS)
-    iterations = check_count("iterations", iterations, 1, 10**6)
+    if iterations is not None:
+        iterations = check_count("iterations", iterations, 1, 10**6)
     simple = Graph(graph).simple("Leiden")
     if resolution is not None:
         resolution = check_positive("resolution", resolution)
@@ -88,8 +92,10 @@ def leiden_labels(
     resolution: float,
     key: int,
     backend: str,
-    iterations: int = 2,
+    iterations: int | None = None,
 ) -> Array:
+    """(n,) labels of a network that was `prepared` for the same backend."""
+    iterations = iterations or _ITERATIONS[backend]
     if backend == "native":
         return _native_labels(network, objective, resolution, key, iterations)
     if not network.ecount():

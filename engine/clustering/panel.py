@@ -82,7 +82,7 @@ def cluster(
     elif method == "greedy_modularity":
         labels = greedy_labels(simple, k)
     else:
-        objective, passes = method.removeprefix("leiden_"), 10 if effort == "high" else 2
+        objective, passes = method.removeprefix("leiden_"), 10 if effort == "high" else None
         labels = leiden(simple, objective, resolution=resolution, iterations=passes, seed=seed)
     labels = by_size(labels)
     result = returner(graph)(torch.from_numpy(labels))

@@ -36,7 +36,7 @@ def test_native_is_as_good_as_igraph_and_its_groups_are_connected(objective):
         options = {"resolution": resolution, "backend": backend}
         found = np.stack([leiden(matrix, objective, seed=seed, **options) for seed in range(20)])
         means.append(quality(matrix, found, objective, resolution).mean())
-    assert means[1] >= 0.995 * means[0]
+    assert means[1] >= means[0]
     graph = networkx.Graph(matrix)
     for labels in found[:5]:
         groups = (np.flatnonzero(labels == label).tolist() for label in set(labels))
