@@ -18,7 +18,7 @@ _SIZES = {
     "log": "ln n",
     "sqrt": "√n",
     "log2": "ln² n",
-    "n34": "n^¾",
+    "n34": "n³ᐟ⁴",
     "fifth": "0.2 n",
     "tenth": "0.1 n",
 }
