@@ -4,4 +4,4 @@ epochs: 200
 hidden: 32
 learning_rate: 0.01
 cpm_resolution: density # Of the unplanted graph; or a number
-leiden: igraph # or leidenalg
+leiden: native # or igraph, leidenalg

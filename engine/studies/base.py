@@ -54,9 +54,6 @@ class Study(BaseModel):
     question: ClassVar[str] = ""
     # Settings that only add cells, and so may change between runs in one folder.
     extendable: ClassVar[tuple[str, ...]] = ("replicates",)
-    # Whether one process with large batches keeps a GPU busy. If not, a worker for each core
-    # shares the GPU, so that one's work on the host overlaps another's on the card.
-    fills_gpu: ClassVar[bool] = False
 
     seed: Annotated[int, Field(strict=True, ge=0)]
 
@@ -82,3 +79,11 @@ class Study(BaseModel):
     def datasets(self) -> dict[str, str]:
         """A hash of each dataset used. Called once before any work, so it also fetches them."""
         return {}
+
+    def fills_gpu(self) -> bool:
+        """Whether one process with large batches keeps a GPU busy.
+
+        If not, a worker for each core shares the GPU, so that one's work on the host overlaps
+        another's on the card.
+        """
+        return False

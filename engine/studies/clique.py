@@ -10,7 +10,6 @@ import torch
 from pydantic import Field, PositiveFloat
 
 from engine.arrays import Array, to_tensor
-from engine.clustering.leiden import leiden_labels, to_igraph
 from engine.embedding import autoencoder
 from engine.embedding.eigensolver import leading_eigenpairs
 from engine.embedding.encoder import encode
@@ -22,6 +21,7 @@ from engine.models.planting import choose_members, clique_size
 from engine.randomness import stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
 from engine.studies.clique_measures import MEASURES
+from engine.studies.clique_partitions import LEIDEN_METHODS, partitioning
 from engine.studies.clique_rows import DESIGN, DIAGNOSTICS, ORIGINAL, Embedded, Rows, Variant
 
 if TYPE_CHECKING:
@@ -35,8 +35,6 @@ _SPECTRUM_LENGTH = 10
 
 
 class CliqueStudy(Study):
-    fills_gpu = True
-
     cliques: Axis[Literal["pseudo", "full"]]
     sizes: Axis[Size]
     methods: Axis[Method]
@@ -45,7 +43,11 @@ class CliqueStudy(Study):
     hidden: Annotated[Count, Field(le=1024)]
     learning_rate: PositiveFloat
     cpm_resolution: PositiveFloat | Literal["density"]
-    leiden: Literal["igraph", "leidenalg"]
+    leiden: Literal["native", "igraph", "leidenalg"]
+
+    def fills_gpu(self) -> bool:
+        # The libraries hold the GIL, so only processes let them overlap the card.
+        return self.leiden == "native" or not set(self.methods) & set(LEIDEN_METHODS)
 
     @abstractmethod
     def node_counts(self) -> list[int]: ...
@@ -112,23 +114,33 @@ class CliqueStudy(Study):
     def _embeddings(
         self, adjacency: BitAdjacency, labels: Array | None, keys: Sequence[int], rows: Rows
     ) -> Iterator[Embedded]:
-        dims, per_replicate = self.dimensions(), len(rows.variants)
-        if "ase" in self.methods:
-            count = min(adjacency.n_nodes, max(_SPECTRUM_LENGTH, *dims))
-            pairs = leading_eigenpairs(adjacency, count)
-            if not pairs.converged.all():
-                raise ArithmeticError(f"ASE did not converge: residual {pairs.residual.max():.1e}")
-            rows.add_spectra(pairs.values[:, :_SPECTRUM_LENGTH].abs())
-            positions = spectral_positions(pairs.values, pairs.vectors)
-            yield from (Embedded("ase", dim, positions[..., :dim], {}) for dim in dims)
-        partitions = self._leiden_partitions(adjacency, keys, per_replicate)
+        per_replicate = len(rows.variants)
+        cpm = None if self.cpm_resolution == "density" else self.cpm_resolution
+        methods = [method for method in self.methods if method in LEIDEN_METHODS]
+        with partitioning(adjacency, keys, methods, per_replicate, cpm, self.leiden) as wait:
+            if "ase" in self.methods:
+                yield from self._spectral(adjacency, rows)
+            trained = list(self._autoencoded(adjacency, keys)) if "vgae" in self.methods else []
+            partitions = wait()
         if labels is not None and "gee_labels" in self.methods:
             partitions["gee_labels"] = labels.repeat(per_replicate, 0)
         for method, found in partitions.items():
             columns = to_tensor(found, adjacency.device)
             positions = encode(adjacency, columns, int(found.max()) + 1)
             yield Embedded(method, None, positions, {"groups": columns.amax(1) + 1})
-        for dim in dims if "vgae" in self.methods else ():
+        yield from trained
+
+    def _spectral(self, adjacency: BitAdjacency, rows: Rows) -> Iterator[Embedded]:
+        dims = self.dimensions()
+        pairs = leading_eigenpairs(adjacency, min(adjacency.n_nodes, max(_SPECTRUM_LENGTH, *dims)))
+        if not pairs.converged.all():
+            raise ArithmeticError(f"ASE did not converge: residual {pairs.residual.max():.1e}")
+        rows.add_spectra(pairs.values[:, :_SPECTRUM_LENGTH].abs())
+        positions = spectral_positions(pairs.values, pairs.vectors)
+        yield from (Embedded("ase", dim, positions[..., :dim], {}) for dim in dims)
+
+    def _autoencoded(self, adjacency: BitAdjacency, keys: Sequence[int]) -> Iterator[Embedded]:
+        for dim in self.dimensions():
             settings = Settings(dim, self.hidden, self.learning_rate)
             seeds = [stream_key(key, "vgae", dim) for key in keys]
             trained = autoencoder.train(adjacency, adjacency.words, seeds, settings, self.epochs)
@@ -136,23 +148,6 @@ class CliqueStudy(Study):
             yield Embedded(
                 "vgae", dim, trained.positions, {"loss": trained.loss, "effective_rank": rank}
             )
-
-    def _leiden_partitions(
-        self, adjacency: BitAdjacency, keys: Sequence[int], per_replicate: int
-    ) -> dict[str, Array]:
-        found: dict[str, list[Array]] = {
-            method: [] for method in self.methods if method in ("gee_modularity", "gee_cpm")
-        }
-        for index, key in enumerate(keys if found else ()):
-            (graph,) = adjacency[index : index + 1].graphs()
-            if index % per_replicate == 0:  # The original sets the resolution for its plantings.
-                cpm = graph.density if self.cpm_resolution == "density" else self.cpm_resolution
-            network = to_igraph(graph)
-            for method, labels in found.items():
-                objective = method.removeprefix("gee_")
-                resolution, seed = cpm if objective == "cpm" else 1.0, stream_key(key, method)
-                labels.append(leiden_labels(network, objective, resolution, seed, self.leiden))
-        return {method: np.stack(labels) for method, labels in found.items()}
 
     def summarise(self, tables: Tables) -> pd.DataFrame:
         groups = tables["results"].groupby(DESIGN, dropna=False)

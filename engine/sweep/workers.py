@@ -31,7 +31,7 @@ _DIED = Failure("its worker process died, perhaps for lack of memory", out_of_me
 
 def worker_count(study: Study, cells: Sequence[Cell], device: torch.device) -> int:
     """One for each core, unless memory is short or the job too small to repay starting them."""
-    if device.type == "cuda" and study.fills_gpu:
+    if device.type == "cuda" and study.fills_gpu():
         return 1
     cell_bytes = 2 * max(cell.n_bytes for cell in cells)
     limits = [
