@@ -13,8 +13,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from engine.cli.output import check_destinations, deliver, printable
-from engine.cli.progress import showing_progress, tell
+from engine.cli.output import check_destinations, deliver
+from engine.cli.progress import printable, showing_progress, tell
 from engine.errors import ConvergenceWarning, GraphWarning, InputError
 
 COMMANDS = {

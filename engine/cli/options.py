@@ -1,7 +1,11 @@
 """Options that several commands share. Give input files the type `Path`, to keep them safe."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
+
+from engine.errors import InputError
 
 
 def add_seed(parser: ArgumentParser) -> None:
@@ -20,3 +24,18 @@ def add_outputs(parser: ArgumentParser, table: str, kinds: str = ".csv, .tsv or 
     )
     group.add_argument("--json", action="store_true", help="print the result as JSON")
     group.add_argument("--report", type=Path, metavar="FILE", help="write an HTML page")
+
+
+def given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The options that the user set, so that the library's defaults serve for the rest."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def method_options(arguments: Namespace, methods: Mapping[str, Collection[str]]) -> dict[str, Any]:
+    """Like `given`, for options that only some methods take. No option is silently ignored."""
+    options = given(arguments, *methods)
+    for name in options:
+        if arguments.method not in methods[name]:
+            flag, takers = name.replace("_", "-"), " or ".join(methods[name])
+            raise InputError(f"--{flag} is for --method {takers}, not {arguments.method}")
+    return options

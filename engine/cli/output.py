@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
-import re
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.cli.progress import stage
+from engine.cli.progress import printable, stage
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,11 +36,6 @@ class Result:
     sections: Callable[[], Iterable[Section]] = tuple  # Called inside `plotting.styled()`.
     # Writers of further kinds of -o file, by suffix, such as ".bed".
     formats: Mapping[str, Callable[[], bytes]] | None = None
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a node's name cannot steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def check_destinations(arguments: Namespace) -> None:
@@ -116,8 +111,9 @@ def _page(result: Result, command: str, notes: Sequence[str]) -> str:
 
     facts = {"command": command, "graphsweep": version("graphsweep")}
     facts |= {f"note {number}": note for number, note in enumerate(notes, 1)}
-    introduction = " ".join(f"{line.strip().rstrip('.')}." for line in result.lines)
-    with styled():
+    introduction = "\n".join(result.lines)
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The page's tables show such names.
         return render_page(result.title, introduction, list(result.sections()), facts)
 
 

@@ -14,7 +14,7 @@ from engine.arrays import Array
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
 MARKERS = "os^Dv<>"
-NEUTRAL = "#555555"
+NEUTRAL, FAINT = "#555555", "#b5b5b5"
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -50,6 +50,12 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
+def dots(axes: Axes, x: Any, y: Any, crowd: int, **style: Any) -> None:
+    """A scatter plot whose dots are the smaller, the larger the `crowd` that they are among."""
+    size = float(np.clip(90 / np.sqrt(1 + crowd), 2.5, 5))
+    axes.plot(x, y, **{"ls": "", "marker": "o", "ms": size, "mew": 0} | style)
+
+
 def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -> None:
     """A line with mean ± spread shaded, or an error bar if there is one point."""
     mean, spread = np.asarray(mean, float), np.nan_to_num(np.asarray(spread, float))
@@ -60,14 +66,15 @@ def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -
         axes.fill_between(x, mean - spread, mean + spread, color=line.get_color(), alpha=0.15, lw=0)
 
 
-def shared_legend(figure: Figure) -> None:
+def shared_legend(figure: Figure, **style: Any) -> None:
     """One legend below all panels, with each label once."""
     entries = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     columns = min(len(entries), max(1, int(figure.get_figwidth() / 1.3)))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    place = "outside lower center"
+    figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns, **style)
 
 
 def render(figure: Figure, *formats: str) -> list[bytes]:

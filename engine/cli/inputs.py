@@ -1,0 +1,100 @@
+"""The options that say how to read graphs and labels, and the reading itself."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.cli.progress import stage
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.arrays import Array
+    from engine.graph.graph import Graph
+
+GRAPH_HELP = "an edge list, CSV, Parquet, Matrix Market, GML, GraphML, Pajek or NumPy file"
+_READING = "directed", "weight", "columns", "header", "separator", "encoding", "format"
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading graphs", "By default these follow the file.")
+    direction = group.add_mutually_exclusive_group()
+    direction.add_argument("--directed", action="store_const", const=True, help="keep directions")
+    direction.add_argument(
+        "--undirected", dest="directed", action="store_const", const=False, help="drop directions"
+    )
+    weight = group.add_mutually_exclusive_group()
+    weight.add_argument(
+        "--weight", metavar="COLUMN", help="the weights: a heading, attribute or number from 1"
+    )
+    weight.add_argument(
+        "--unweighted", dest="weight", action="store_const", const=False, help="ignore weights"
+    )
+    group.add_argument(
+        "--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="the columns that name the nodes"
+    )
+    _add_layout(group, "--")
+    group.add_argument("--format", help="table, parquet, mtx, gml, graphml, pajek or numpy")
+
+
+def add_labels(parser: ArgumentParser, purpose: str) -> None:
+    group = parser.add_argument_group("reading labels")
+    group.add_argument("--labels", type=Path, metavar="FILE", help=f"node labels, {purpose}")
+    group.add_argument(
+        "--label-column", metavar="COLUMN", help="the labels: a heading, attribute or number from 1"
+    )
+    _add_layout(group, "--label-")
+
+
+def _add_layout(group: Any, prefix: str) -> None:
+    group.add_argument(
+        f"{prefix}header", action=BooleanOptionalAction, help="whether there is a row of headings"
+    )
+    group.add_argument(f"{prefix}separator", metavar="MARK", help="one mark, tab or space")
+    group.add_argument(f"{prefix}encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+
+
+def load_graph(path: Path, arguments: Namespace) -> Graph:
+    stage("loading libraries")
+    from engine.graph.files import read_graph
+
+    stage(f"reading {path.name}")
+    return read_graph(path, **{name: getattr(arguments, name) for name in _READING})
+
+
+def load_labels(arguments: Namespace, graph: Graph) -> Array | None:
+    from engine.graph.label_files import read_labels
+
+    names = "column", "header", "separator", "encoding"
+    options = {name: getattr(arguments, f"label_{name}") for name in names}
+    if arguments.labels is None:
+        if given := [name for name in names if options[name] is not None]:
+            raise InputError(f"--label-{given[0]} needs --labels, which may name the graph's file")
+        return None
+    stage(f"reading {arguments.labels.name}")
+    try:
+        return read_labels(arguments.labels, graph, **options)
+    except InputError as error:
+        message = str(error).replace("set the label column", "set --label-column")
+        for name in names:  # Here the plain options of these names are the graph's.
+            message = message.replace(f"the {name} option", f"--label-{name}")
+        raise InputError(message) from None
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def describe(path: Path, graph: Graph) -> str:
+    """How the file was understood, so that a wrong reading shows at once."""
+    parts = [counted(graph.n_nodes, "node"), counted(graph.n_edges, "edge")]
+    parts += [counted(graph.n_loops, "loop")] if graph.n_loops else []
+    parts += ["directed" if graph.directed else "undirected"]
+    parts += ["weighted" if graph.weighted else "unweighted"]
+    return f"{path.name}: {', '.join(parts)}"
+
+
+def graph_facts(graph: Graph) -> dict[str, Any]:
+    names = "n_nodes", "n_edges", "n_loops", "directed", "weighted"
+    return {name: getattr(graph, name) for name in names}
