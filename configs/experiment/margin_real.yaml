@@ -1,0 +1,12 @@
+# @package _global_
+study: engine.studies.margin_real.MarginReal
+graphs: ${budgets.${budget}.graphs}
+replicates: ${budgets.${budget}.replicates} # Seeds of the audit
+
+budgets:
+  full:
+    graphs: [karate, cora, citeseer, polblogs, email_eu, amazon_photo, pubmed, amazon_computers]
+    replicates: 5
+  quick:
+    graphs: [karate, cora, citeseer, polblogs, email_eu]
+    replicates: 1
