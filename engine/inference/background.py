@@ -84,11 +84,11 @@ class Background:
         """(n,), whose products no pair's P exceeds (Cauchy and Schwarz)."""
         return np.maximum(np.linalg.norm(self.positions, axis=1), self.floor)
 
-    def in_sampling_order(self) -> Self:
-        return self[np.argsort(-self.bound, kind="stable")]
+    def sampling_order(self) -> Array:
+        return np.argsort(-self.bound, kind="stable")
 
     def sample(self, key: int) -> Graph:
-        """A graph from a model that is `in_sampling_order`, in time linear in its edges."""
+        """A graph from a model that is in its `sampling_order`, in time linear in its edges."""
         n, root = len(self.floor), math.sqrt(self.gain)
         model = self.positions * root, self.signs, self.floor * root, self.bound * root
         indptr, indices = kernels.inference.sample_low_rank(*model, key)
@@ -96,10 +96,8 @@ class Background:
         upper = sparse.csr_array((np.ones(len(indices), np.float32), indices, indptr), (n, n))
         if self.earlier is not None:
             old = sparse.triu(self.earlier, 1, "csr")
-            kept = old.copy()
-            kept.data[:] = generator(key, "kept").random(old.nnz) < self.probabilities(
-                *old.nonzero()
-            )
+            kept, survival = old.copy(), self.probabilities(*old.nonzero())
+            kept.data[:] = generator(key, "kept").random(old.nnz) < survival
             upper = upper - upper.multiply(old) + kept
         return Graph(upper + upper.T)
 

@@ -10,15 +10,14 @@ from engine.arrays import Array, UserArray, returner
 from engine.devices import resolve_device
 from engine.errors import InputError, check_count, check_positive
 from engine.graph.graph import Graph
-from engine.inference.background import Background, Spectrum
-from engine.inference.clique_evidence import LEAST_SIZE, Candidate, Judge
-from engine.inference.clique_search import best_candidate
+from engine.inference.clique_evidence import LEAST_SIZE
+from engine.inference.clique_null import LARGE_GRAPH, NullModel
+from engine.inference.clique_search import Search
 from engine.inference.resampling import MAX_RESAMPLES, Progress, p_value
 from engine.inference.snapshots import on_same_nodes
 from engine.randomness import stream_key
 
 MAX_SIZE = 10_000
-_LARGE_GRAPH = 100_000
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,9 @@ def find_clique(
 
     Weights, directions and loops are ignored. Without `size`, it is chosen too, up to a quarter
     of the nodes. A set is always returned; `p_value` says whether it means anything. Its null is
-    independent edges from the fitted background, and each resample repeats the whole search. It
-    tests "denser than a low-rank model explains", not "planted": real graphs have such groups.
+    independent edges from the background, refitted without the graph's cliques, and each resample
+    repeats the whole search. It tests "denser than a low-rank model explains", not "planted":
+    real graphs have such groups.
 
     `reference` is a graph on the same nodes without the clique: an earlier snapshot or an
     independent one. The background is then fitted to it, and what it already has is no evidence.
@@ -83,33 +83,22 @@ def find_clique(
     if size is not None:
         size = check_count(f"size, for a graph of {n} nodes,", size, LEAST_SIZE, min(n, MAX_SIZE))
     if max_dim is None:
-        max_dim = 32 if n <= _LARGE_GRAPH else 8
+        max_dim = 32 if n <= LARGE_GRAPH else 8
     max_dim = check_count("max_dim", max_dim, 1, 256)
-
-    def search(
-        sample: Graph, earlier: Graph | None, source: Background | None = None
-    ) -> tuple[Judge, Candidate]:
-        spectrum = Spectrum.of(sample if earlier is None else earlier, max_dim, chosen, source)
-        if earlier is None:
-            judge = Judge(sample.csr, spectrum.background(), spectrum, size, min_fill)
-        else:
-            model = spectrum.background().following(earlier.csr, sample.csr)
-            judge = Judge(sample.csr, model, None, size, min_fill)
-        return judge, best_candidate(sample, judge, key, chosen)
 
     if progress is not None:
         progress(0, resamples)
-    judge, best = search(simple, earlier)
+    search = Search(size, max_dim, min_fill, key, chosen)
+    judge, best = search.run(simple, earlier)
     members = best.members
     model = judge.background_of(members) if best.dense else judge.background
 
     null = np.full(resamples, -np.inf)
     if resamples:
-        ordered = model.in_sampling_order()
+        null_model = NullModel.without_cliques(search, judge, best)
         for index in range(resamples):
-            drawn = ordered.sample_with_reference(stream_key(key, "background", index))
-            if all(each is None or each.n_edges for each in drawn):
-                null[index] = search(*drawn, ordered if n > _LARGE_GRAPH else None)[1].evidence
+            if found := null_model.best_of(stream_key(key, "background", index)):
+                null[index] = found.evidence
             if progress is not None:
                 progress(index + 1, resamples)
 

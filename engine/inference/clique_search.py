@@ -13,7 +13,7 @@ from engine import _kernels as kernels
 from engine.arrays import Array, to_tensor
 from engine.devices import check_fits
 from engine.graph.graph import Graph
-from engine.inference.background import Background
+from engine.inference.background import Background, Spectrum
 from engine.inference.clique_evidence import Candidate, Judge
 from engine.randomness import generator
 
@@ -42,7 +42,30 @@ _FINE = _Plan(growth=2.0, slack=0.75, largest=64, sets=2, overlap=0.99, polished
 _WIDE = _Plan(growth=1.6, slack=1.6, largest=math.inf, sets=1, overlap=0.5, polished=2)
 
 
-def best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) -> Candidate:
+class Search(NamedTuple):
+    """The whole procedure, from fitting to polishing. Each resample repeats it."""
+
+    size: int | None
+    max_rank: int
+    min_fill: float
+    seed: int
+    device: torch.device
+
+    def run(
+        self, graph: Graph, earlier: Graph | None, source: Background | None = None
+    ) -> tuple[Judge, Candidate]:
+        """The background is fitted to `earlier` if there is one, and starts from any `source`."""
+        fitted = graph if earlier is None else earlier
+        spectrum = Spectrum.of(fitted, self.max_rank, self.device, source)
+        model = spectrum.background()
+        if earlier is not None:
+            model = model.following(earlier.csr, graph.csr)
+        refit = spectrum if earlier is None else None
+        judge = Judge(graph.csr, model, refit, self.size, self.min_fill)
+        return judge, _best_candidate(graph, judge, self.seed, self.device)
+
+
+def _best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) -> Candidate:
     n, size, most = graph.n_nodes, judge.size, judge.size_range[1]
     pool, part, model = np.arange(n), graph, judge.background
     if n > (room := max(_POOL_NODES, 2 * (size or 0))) and graph.density < _DENSE:

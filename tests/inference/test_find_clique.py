@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from engine import Graph, GraphWarning, InputError, find_clique, load_dataset
-from engine.inference import clique
+from engine.inference import clique_null
 from engine.inference.background import Spectrum
 from engine.inference.clique_evidence import Judge
 from engine.models import plant_clique, planted_pair, sample_rdpg, unlabeled_positions
@@ -61,6 +61,15 @@ def test_p_values_are_not_small_without_a_clique():
     assert np.mean(values) > 0.625 - 3 * 0.28 / math.sqrt(24)  # Uniform on ¼, ½, ¾ and 1.
 
 
+def test_a_second_clique_does_not_make_the_first_look_ordinary():
+    graph = sample_rdpg(unlabeled_positions(300), 0)
+    for nodes in (np.arange(40), np.arange(40, 80)):
+        graph = plant_clique(graph, nodes)
+    found = find_clique(graph, resamples=4)
+    assert len(found.nodes) == 40
+    assert found.null_evidence.max() < 10 < found.evidence
+
+
 def test_a_known_size_reaches_the_best_set_of_all():
     graph = plant_clique(random_graph(12, 0.25), [1, 4, 6, 9])
     spectrum = Spectrum.of(graph, 32, torch.device("cpu"))
@@ -82,7 +91,7 @@ def test_what_the_reference_has_is_no_evidence(coupling):
 
 
 def test_a_large_sparse_graph_is_searched_where_its_triangles_are(monkeypatch):
-    monkeypatch.setattr(clique, "_LARGE_GRAPH", 1000)
+    monkeypatch.setattr(clique_null, "LARGE_GRAPH", 1000)
     ends = np.random.default_rng(0).integers(6000, size=(2, 20_000), dtype=np.int32)
     matrix = sparse.csr_array((np.ones(20_000), tuple(ends)), (6000, 6000))
     nodes = np.arange(8) * 700
