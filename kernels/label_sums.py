@@ -13,7 +13,7 @@ from .runtime import Array, aligned_zeros, host, jit, run_tasks, triton_body
 from .simd import LANES_32
 
 _ROWS = 512
-_PREFETCH_DISTANCE = 48
+_PREFETCH_DISTANCE = 128
 
 
 @jit

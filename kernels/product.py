@@ -18,7 +18,7 @@ from .simd import LANES_8, LANES_16, LANES_32
 
 _TABLE_WORDS = 6  # 24 kB of tables, which stay in L1.
 _SPARSE_ROWS = 512
-_PREFETCH_DISTANCE = 24
+_PREFETCH_DISTANCE = 128  # Entries ahead: enough misses in flight to hide a trip to memory.
 
 
 class Terms(NamedTuple):

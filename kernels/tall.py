@@ -88,21 +88,25 @@ def mix(
     coefficients: Tensor,
     subtract_from: Tensor | None = None,
     gate: Tensor | None = None,
+    spent: bool = False,
 ) -> Tensor:
     """block · coefficients: (B, n, p), (B, p, q) float64 → (B, n, q) of the block's type.
 
     With `subtract_from`, the product is taken from that tensor in place. With `gate`, the
-    result is zero wherever the gate is not positive.
+    result is zero wherever the gate is not positive. A `spent` block may be overwritten.
     """
     (batch, n, p), q = block.shape, coefficients.shape[2]
-    subtract = subtract_from is not None
-    out = empty_block(block, (batch, n, q)) if subtract_from is None else subtract_from
+    cuda, lanes = triton_body(block, "tall"), simd.lanes_for(q, block.element_size())
+    subtract, out = subtract_from is not None, subtract_from
+    if out is None:
+        # Fresh pages cost more than the product. A row that is one vector is read, then written.
+        in_place = spent and not cuda and p == q == len(lanes)
+        out = block if in_place else empty_block(block, (batch, n, q))
     coefficients = coefficients.contiguous()
-    if cuda := triton_body(block, "tall"):
+    if cuda:
         cuda.mix(block, coefficients, out, subtract, gate)
         return out
     rows = block.numpy()
     arrays = rows, coefficients.numpy(), out.numpy(), subtract, host(gate, 3, rows.dtype)
-    lanes = simd.lanes_for(q, rows.itemsize)
     run_tasks(_mix, batch * -(-n // _ROWS), batch * n * p * q / 32, *arrays, lanes)
     return out

@@ -49,7 +49,7 @@ class Eigenpairs(NamedTuple):
 
 class _Ritz(NamedTuple):
     vectors: Tensor  # (B, n, width)
-    images: Tensor  # M · vectors
+    errors: Tensor  # M · vectors − vectors · values
     values: Tensor  # (B, width)
     residuals: Tensor  # (B, width)
 
@@ -86,8 +86,8 @@ def leading_eigenpairs(
     if dense:
         parts = [_solve_densely(run, count) for run in runs]
     else:
-        start = generator(0, "eigensolver").random((1, n, width), np.float32)
-        start -= 0.5
+        start = np.frombuffer(generator(0, "eigensolver").bytes(n * width), np.int8)
+        start = start.reshape(1, n, width)
         goal = _Goal(count, tolerance, values_only, max_products)
         parts = [_solve(run, to_tensor(start, device), goal) for run in runs]
     return parts[0] if len(parts) == 1 else Eigenpairs(*map(torch.cat, zip(*parts, strict=True)))
@@ -121,7 +121,7 @@ class _Goal(NamedTuple):
 
 
 def _solve(operator: Operator, start: Tensor, goal: _Goal) -> Eigenpairs:
-    block = kernels.copy_block(start.expand(len(operator), -1, -1))
+    block = kernels.copy_block(start.expand(len(operator), -1, -1), dtype=torch.float32)
     products = torch.zeros(len(operator), dtype=torch.int64, device=operator.device)
     _iterate(operator, block, products, goal)
     block = kernels.copy_block(block, dtype=torch.float64)
@@ -145,7 +145,7 @@ def _iterate(
     block = result
     for cycle in range(goal.max_products + 1):
         if cycle:
-            block = kernels.mix(block, _whitening(block))
+            block = kernels.mix(block, _whitening(block), spent=True)
         ritz = _rayleigh_ritz(operator, block)
         plan = _plan(ritz, goal, cycle)
         stalls[active] += plan.near_floor
@@ -162,7 +162,7 @@ def _iterate(
         if not len(order):
             break
         if len(active) > 1:
-            blocks = (kernels.copy_block(part, order) for part in (ritz.vectors, ritz.images))
+            blocks = (kernels.copy_block(part, order) for part in (ritz.vectors, ritz.errors))
             ritz = _Ritz(*blocks, ritz.values[order], ritz.residuals[order])
             plan = _Plan(*(part[order] for part in plan))
             operator, active = operator[order], active[order]
@@ -185,10 +185,10 @@ def _rayleigh_ritz(operator: Operator, block: Tensor) -> _Ritz:
     projected = whitening.mT @ kernels.inner(block, images) @ whitening
     values, rotation = _by_magnitude(*torch.linalg.eigh((projected + projected.mT) / 2))
     rotation = whitening @ rotation
-    vectors, images = kernels.mix(block, rotation), kernels.mix(images, rotation)
-    errors = kernels.mix(vectors, values.diag_embed(), subtract_from=kernels.copy_block(images))
+    vectors, images = (kernels.mix(each, rotation, spent=True) for each in (block, images))
+    errors = kernels.mix(vectors, values.diag_embed(), subtract_from=images)
     residuals = kernels.inner(errors, errors).diagonal(dim1=1, dim2=2).sqrt()
-    return _Ritz(vectors, images, values, residuals)
+    return _Ritz(vectors, errors, values, residuals)
 
 
 def _plan(ritz: _Ritz, goal: _Goal, cycle: int) -> _Plan:
@@ -231,12 +231,16 @@ def _plan(ritz: _Ritz, goal: _Goal, cycle: int) -> _Plan:
 
 
 def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
-    """T_degree(M / cutoff) on the unlocked columns, kept orthogonal to the locked ones."""
+    """T_degree(M / cutoff) on the unlocked columns, kept orthogonal to the locked ones.
+
+    Overwrites the blocks of `ritz`.
+    """
     free = (~plan.locked).double()
-    even = kernels.mix(ritz.vectors, free.diag_embed())
-    odd = kernels.mix(ritz.images, (free / plan.cutoff[:, None]).diag_embed())
-    degrees, factor = plan.degree.tolist(), 2 / plan.cutoff
-    any_locked, live = bool(plan.locked.any()), len(degrees)
+    any_locked, first_factor = bool(plan.locked.any()), free / plan.cutoff[:, None]
+    even = kernels.mix(ritz.vectors, free.diag_embed()) if any_locked else ritz.vectors
+    odd = kernels.mix(ritz.errors, first_factor.diag_embed(), spent=True)
+    kernels.mix(ritz.vectors, (-first_factor * ritz.values).diag_embed(), subtract_from=odd)
+    degrees, factor, live = plan.degree.tolist(), 2 / plan.cutoff, len(plan.degree)
     is_locked = plan.locked.double()[..., None]
     for step in range(2, degrees[0] + 1):
         if step == 2 or degrees[live - 1] < step:
@@ -250,7 +254,7 @@ def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
         # An even filter cannot part λ from −λ; M ± |λ| keeps the one that a column leans to.
         lean = torch.where(ritz.values < 0, -1.0, 1.0) * free * plan.tied[:, None]
         sizes = (ritz.values.square() + ritz.residuals.square()).sqrt() + _TINY
-        kernels.mix(ritz.images, (-lean / sizes).diag_embed(), subtract_from=even)
+        kernels.mix(odd, (-lean * plan.cutoff[:, None] / sizes).diag_embed(), subtract_from=even)
     if any_locked:
         kernels.mix(ritz.vectors, (free - 1).diag_embed(), subtract_from=even)
     return even

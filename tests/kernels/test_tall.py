@@ -15,6 +15,7 @@ def check(n, p, q, dtype, device):
     pairs = [
         (kernels.inner(left, right), left.double().mT @ right.double()),
         (kernels.mix(left, matrix), product),
+        (kernels.mix(left.clone(), matrix, spent=True), product),
         (kernels.mix(left, matrix, gate=gate), product * (gate > 0)),
         (kernels.mix(left, matrix, subtract_from=right.clone()), right - product),
     ]
@@ -29,7 +30,7 @@ def test_match_matmul(p, dtype, device):
     check(71, p, 8, dtype, device)
 
 
-@pytest.mark.parametrize(("n", "p", "q"), [(1, 8, 8), (2049, 24, 32)])
+@pytest.mark.parametrize(("n", "p", "q"), [(1, 8, 8), (70, 16, 16), (70, 32, 32), (2049, 24, 32)])
 def test_other_sizes(n, p, q, device):
     check(n, p, q, torch.float32, device)
 
