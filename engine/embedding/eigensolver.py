@@ -21,7 +21,7 @@ from engine.randomness import generator
 
 TOLERANCE = 1e-4
 MAX_PRODUCTS = 20_000
-_DENSE_NODES = 160
+_DENSE_NODES = 100  # Up to here, a full decomposition is as quick.
 _MAX_DEGREE = 256
 _TINY = 1e-300
 
