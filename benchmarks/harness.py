@@ -2,9 +2,11 @@
 
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -16,9 +18,16 @@ class Timing:
     median: float
     fastest: float
     slowest: float
+    added_bytes: int = 0  # How far a warm call raises the process's resident memory.
+
+    @classmethod
+    def once(cls, seconds: float) -> "Timing":
+        return cls(seconds, seconds, seconds, seconds)
 
     def times(self, factor: float) -> "Timing":
-        return Timing(*(factor * seconds for seconds in vars(self).values()))
+        seconds = self.first, self.median, self.fastest, self.slowest
+        first, median, fastest, slowest = (factor * each for each in seconds)
+        return Timing(first, median, fastest, slowest, self.added_bytes)
 
 
 @dataclass(frozen=True)
@@ -32,17 +41,30 @@ class Row:
     note: str = ""  # Accuracy, or anything else needed to read the row.
 
 
+def _peak_since_reset() -> int:
+    """The resident high-water mark, which then restarts from the present size. Linux only."""
+    if sys.platform != "linux":
+        return 0
+    kilobytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    Path("/proc/self/clear_refs").write_text("5")
+    return 1024 * int(kilobytes)
+
+
 def race(rivals: Mapping[str, Callable[[], Any]], rounds: int = 5) -> dict[str, Timing]:
     """Warm each rival up, then time them in turn, so that a busy machine slows all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in rivals}
-    for _ in range(rounds + 1):
+    added = dict.fromkeys(rivals, 0)
+    for turn in range(rounds + 1):
         for name, call in rivals.items():
             time.sleep(0.15)  # The last rival's BLAS and OpenMP threads spin for a while.
-            start = time.perf_counter()
+            _peak_since_reset()
+            before, start = psutil.Process().memory_info().rss, time.perf_counter()
             call()
             seconds[name].append(time.perf_counter() - start)
+            if turn:
+                added[name] = max(added[name], _peak_since_reset() - before)
     return {
-        name: Timing(first, statistics.median(rest), min(rest), max(rest))
+        name: Timing(first, statistics.median(rest), min(rest), max(rest), added[name])
         for name, (first, *rest) in seconds.items()
     }
 
@@ -75,4 +97,4 @@ def run_command(command: Sequence[Any], **options: Any) -> tuple[Timing, int]:
         time.sleep(0.005 + min(0.1, (time.perf_counter() - start) / 100))
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Timing(*[time.perf_counter() - start] * 4), peak
+    return Timing.once(time.perf_counter() - start), peak
