@@ -29,7 +29,7 @@ _METHODS_OF = {
     "epochs": ["vgae"],
     "max_products": ["ase", "lse"],
 }
-_VALUES_SHOWN = 8
+_VALUES_SHOWN, _SCREE_LENGTH = 8, 20
 _MOST_CLASSES = 1000  # k-means takes time in proportion.
 
 
@@ -170,9 +170,7 @@ def _recovery(found: _Embedding, labels: Array, seed: int) -> tuple[str, dict[st
 
 def _scree(graph: Graph, method: str, facts: dict[str, Any], chosen: dict[str, Any]) -> Array:
     """Values past the dimension kept, to show what was left out. The positions stay as they are."""
-    from engine.embedding.dimension import scree_length
-
-    count = min(graph.n_nodes, max(facts["dim"] + 2, scree_length(graph.n_nodes)))
+    count = min(graph.n_nodes, max(facts["dim"] + 2, _SCREE_LENGTH))
     if len(facts["singular_values"]) >= count:
         return facts["singular_values"]
     embed = getattr(engine, method)

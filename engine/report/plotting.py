@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from engine.arrays import Array
 
@@ -30,6 +31,13 @@ _STYLE: dict[Any, Any] = {
     "savefig.dpi": 200,
     "text.parse_math": False,  # A user's "$" stays text.
 }
+
+
+class _PlainLogTicks(LogFormatter):
+    """Matplotlib writes powers of ten as mathtext, which the style turns off."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.fix_minus(f"{x:,g}") if super().__call__(x, pos) else ""
 
 
 def styled() -> AbstractContextManager[None]:
@@ -79,6 +87,11 @@ def shared_legend(figure: Figure, **style: Any) -> None:
 
 def render(figure: Figure, *formats: str) -> list[bytes]:
     """The figure as "png" or "pdf" files."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        for ticks in axis.major, axis.minor:
+            if isinstance(ticks.formatter, LogFormatter):
+                ticks.formatter = _PlainLogTicks()
+                ticks.formatter.set_axis(axis)
     files = []
     for kind in formats:
         buffer = io.BytesIO()

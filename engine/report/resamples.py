@@ -17,5 +17,6 @@ def null_sections(observed: float, null: Array, quantity: str, text: str) -> lis
     axes.hist(null, 50, (low - spare, high + spare), color=FAINT, label="resamples")
     axes.axvline(observed, color=COLOURS[3], label="observed")
     axes.set(xlabel=quantity, ylabel="Resamples")
+    axes.locator_params("y", integer=True)
     shared_legend(figure)
     return [Section("resamples", "Against chance", text, figure)]
