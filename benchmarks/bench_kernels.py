@@ -1,0 +1,150 @@
+"""Each kernel's distance from one core's limits, timed inside the public calls that use it."""
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+
+import engine
+from benchmarks import limits
+from benchmarks.bench_embedding import blocks, rdpgs
+from benchmarks.harness import Row, Timing
+from engine import _kernels as kernels
+from engine import models
+
+
+class Work(NamedTuple):
+    """What a call must do besides touching its arrays once."""
+
+    operations: float = 0
+    reads: float = 0  # At random places in an array of
+    among_bytes: float = 0
+
+
+def gathers(indices: Any, table_bytes: int) -> Work:
+    return Work(0, len(indices), table_bytes)
+
+
+# The counts are those of the inner loops as written. Kernels left out only stream their arrays,
+# or do an amount of work that depends on the data.
+WORK: dict[str, Callable[..., Work]] = {
+    "sample_dot_product": lambda x, _: Work(len(x) * x.shape[2] ** 2 * (8.5 + x.shape[1])),
+    "bit_product": lambda words, block, *_: Work(words.shape[2] * block.numel() / 4),
+    "bit_label_sums": lambda words, *_: Work(64 * words.numel()),
+    "decode": lambda _, z, *__: Work(len(z) * z.shape[1] ** 2 / 2 * (15 + 3 * z.shape[2])),
+    "inner": lambda left, right: Work(left.numel() * right.shape[2]),
+    "mix": lambda block, matrix, **_: Work(block.numel() * matrix.shape[2]),
+    "sparse_product": lambda _, indices, __, block, *___: gathers(indices, block.nbytes),
+    "sparse_label_sums": lambda _, indices, __, ___, values, k: gathers(indices, 2 * values.nbytes),
+    "hic.inner_bounds": lambda *arrays: Work(48 * float(arrays[3][:, -1].square().sum())),
+    "inference.shrink_neighbourhoods": lambda matrix, starts, sizes, _: Work(
+        len(starts) * len(matrix) * (sum(sizes) + 12 * len(sizes)) / 2
+    ),
+}
+
+
+def array_bytes(value: Any) -> int:
+    if isinstance(value, tuple | list):
+        return sum(map(array_bytes, value))
+    return value.nbytes if isinstance(value, np.ndarray | torch.Tensor) else 0
+
+
+def measure(setting: str, call: Callable[[], Any], names: str) -> Iterator[Row]:
+    calls: dict[str, list[tuple[float, int, Work]]] = {name: [] for name in names.split()}
+
+    def timed(name: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapper(*arguments: Any, **options: Any) -> Any:
+            start = time.perf_counter()
+            result = kernel(*arguments, **options)
+            seconds = time.perf_counter() - start
+            work = WORK[name](*arguments, **options) if name in WORK else Work()
+            calls[name].append((seconds, array_bytes([arguments, result]), work))
+            return result
+
+        return wrapper
+
+    call()
+    with ExitStack() as patches:
+        for name in calls:
+            package, _, function = name.rpartition(".")
+            home = attrgetter(package)(kernels) if package else kernels
+            spy = timed(name, getattr(home, function))
+            patches.enter_context(mock.patch.object(home, function, spy))
+        call()
+    for name, records in calls.items():
+        least: Counter[str] = Counter()
+        for _, size, work in records:
+            least["bandwidth"] += size / limits.bytes_per_second(size)
+            least["arithmetic"] += work.operations / limits.operations_per_second()
+            least["scattered reads"] += work.reads / limits.reads_per_second(work.among_bytes)
+        [(limit, seconds)], spent = least.most_common(1), sum(each[0] for each in records)
+        note = f"{float(f'{100 * seconds / spent:.2g}'):g}% of the limit set by {limit}"
+        yield Row(f"`{name}` in {setting}", Timing.once(spent / len(records)), note=note)
+
+
+def dense_rows() -> Iterator[Row]:
+    graphs, positions = rdpgs(1500, 4), np.stack([models.unlabeled_positions(1500)] * 20)
+    yield from measure(
+        "sampling, n = 1,500", lambda: models.sample_rdpg(positions), "sample_dot_product"
+    )
+    names = "bit_product decode mix inner adam_step sample_latent latent_gradient"
+    yield from measure("the VGAE, n = 1,500", lambda: engine.vgae(graphs, 2, 50), names)
+    yield from measure(
+        "GEE, n = 1,500", lambda: engine.gee(graphs, np.arange(1500) % 5), "bit_label_sums"
+    )
+    names = "inference.shrink_neighbourhoods inference.standardised_residuals"
+    search = lambda: engine.find_clique(graphs[0], 20, resamples=0)  # noqa: E731
+    yield from measure("`find_clique`, n = 1,500", search, names)
+
+
+def sparse_rows(folder: Path) -> Iterator[Row]:
+    matrix, labels = blocks(10**6, 3)
+    yield from measure("ASE, 10⁷ edges", lambda: engine.ase(matrix, 3), "scan_csr sparse_product")
+    yield from measure("GEE, 10⁷ edges", lambda: engine.gee(matrix, labels), "sparse_label_sums")
+    graph = engine.Graph(blocks(10**4, 10)[0])
+    rows = np.random.default_rng(0).integers(10, size=(1024, 10**4))
+    many = "1,024 partitions of 10,000 nodes"
+    yield from measure(many, lambda: engine.structural_entropy(graph, rows), "entropy.savings")
+    yield from measure(many, lambda: engine.nmi(rows, rows[0]), "entropy.contingency_sums")
+    yield from measure("Leiden, 10⁵ edges", lambda: engine.leiden(graph), "entropy.descend")
+    pd.DataFrame(np.array(sparse.triu(matrix[:100_000]).nonzero()).T).to_csv(
+        path := folder / "edges.csv", index=False, header=False
+    )
+    names = "text.parse_counts edges.assemble"
+    yield from measure("reading 2 × 10⁶ lines", lambda: engine.read_graph(path), names)
+
+
+def contact_rows() -> Iterator[Row]:
+    def contacts(n: int) -> Any:
+        distances = abs(np.subtract.outer(np.arange(n), np.arange(n)))
+        upper = np.triu(np.random.default_rng(n).poisson(200 / (1 + distances)))
+        return (upper + upper.T).astype(float)
+
+    long, short = contacts(5000), contacts(400)
+    names = "hic.dense_sums hic.best_chain"
+    yield from measure("5,000 bins", lambda: engine.call_domains(long, window="whole"), names)
+    yield from measure(
+        "400 bins", lambda: engine.call_domains(short, 2, window="whole"), "hic.inner_bounds"
+    )
+
+
+def run() -> Iterator[Row]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield from dense_rows()
+            yield from sparse_rows(Path(folder))
+            yield from contact_rows()
+    finally:
+        torch.set_num_threads(threads)
