@@ -136,5 +136,5 @@ def _native_labels(
     labels = np.arange(n, dtype=np.int32)
     if len(network.indices):
         rules = Rules(1, n, 0.0, 0.0, False, float(resolution))
-        kernels.entropy.descend(network, labels, rules, iterations, 2, key)
+        kernels.entropy.descend(network, labels, rules, iterations, 0, key)
     return labels.astype(np.int64)

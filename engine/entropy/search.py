@@ -27,16 +27,19 @@ class Plan(NamedTuple):
     starts: int
     passes: int  # The most for each start or cross.
     generations: int  # Rounds in which every partition is crossed with another.
+    shakes: int = 0  # Passes from a disturbed partition, after each start or cross. Free K only.
 
 
 def plan_for(network: Network, effort: str, free: bool) -> Plan:
-    """Small graphs get more starts, since they cost next to nothing. Never set by the clock."""
+    """Small graphs get more tries, since they cost next to nothing. Never set by the clock."""
     size = len(network.indices) + 8 * len(network.shares)
     if effort == "high":
         starts = int(np.clip(2e7 // size, 2, 12 if size > 2e4 else 32))
+        if free and size < 2e7:
+            return Plan(max(2, starts // 2), 4, 3, 12)
         return Plan(starts, 8, 4 if size < 2e7 else 1)
     if free:
-        return Plan(8 if size < 1000 else 2 if size < 2e6 else 1, 3, 0)
+        return Plan(2, 3, 0, int(np.clip(8000 // size, 2, 32))) if size < 2e6 else Plan(1, 3, 0)
     return Plan(int(np.clip(8e6 // size, 1, 8 if size > 2e4 else 32)), 3, 1)
 
 
@@ -65,18 +68,19 @@ class Search:
     def score(self, labels: Array) -> Found:
         return Found(labels, kernels.entropy.saving(self.network, labels, self.balance, self.toll))
 
-    def descend(self, labels: Array, passes: int, key: int, patience: int = 2) -> Array:
+    def descend(self, labels: Array, passes: int, key: int, shakes: int = 0) -> Array:
         """A copy of `labels`, improved."""
         labels, most = labels.astype(np.int32), self.most or self.n_nodes
         rules = Rules(self.fewest, most, self.balance, self.toll, self.most is not None)
-        kernels.entropy.descend(self.network, labels, rules, passes, patience, key)
+        shakes = shakes if self.most is None else 0
+        kernels.entropy.descend(self.network, labels, rules, passes, shakes, key)
         return labels
 
-    def start(self, index: int, passes: int, key: int) -> Array:
+    def start(self, index: int, passes: int, key: int, shakes: int = 0) -> Array:
         """One run. With a set number of groups, `index` picks how it first reaches that number."""
         singletons = np.arange(self.n_nodes)
         if self.most is None:
-            return self.descend(singletons, passes, key)
+            return self.descend(singletons, passes, key, shakes)
         rng = generator(key, "start")
         clusters = Search(self.network).descend(singletons, 1, key)
         if index % 4 == 3 and self.n_nodes < 5000:  # Natural groups can mislead in a noisy graph.
@@ -99,7 +103,7 @@ class Search:
         while (count := len(network.shares)) > self.most:
             merged = np.arange(count, dtype=np.int32)
             rules = Rules(self.most, count, self.balance, self.toll + toll, True)
-            kernels.entropy.descend(network, merged, rules, 1, 1, _key(rng))
+            kernels.entropy.descend(network, merged, rules, 1, 0, _key(rng))
             labels, network, toll = merged[labels], clustered(network, merged), 1.4 * toll
         return self.descend(labels, 8, _key(rng))
 
@@ -112,14 +116,17 @@ class Search:
             labels = compact(labels + count * moving)
         return at_least(labels, self.fewest, np.argsort(shares * rng.uniform(1, 1.5, self.n_nodes)))
 
-    def cross(self, first: Found, second: Found, passes: int, key: int) -> Found:
+    def cross(self, first: Found, second: Found, passes: int, key: int, shakes: int = 0) -> Found:
         """A partition at least as good as `first`."""
         clusters = intersect(first.labels, second.labels)
         coarse = replace(self, network=clustered(self.network, clusters))
-        tries = [coarse.descend(lift(each.labels, clusters), 8, key) for each in (first, second)]
+        tries = [
+            coarse.descend(lift(each.labels, clusters), 8, key, shakes) for each in (first, second)
+        ]
         tries += [coarse.start(index, 8, stream_key(key, index)) for index in range(2)]
         best = max(map(coarse.score, tries), key=lambda found: found.saving)
-        return self.score(self.descend(best.labels[clusters], passes, stream_key(key, "polish")))
+        polished = self.descend(best.labels[clusters], passes, stream_key(key, "polish"), shakes)
+        return self.score(polished)
 
     def run(self, plan: Plan, key: int, given: Sequence[Array] = ()) -> list[Found]:
         """The final partitions, best first. `given` labels take the place of the last starts."""
@@ -129,15 +136,15 @@ class Search:
             own_key, spare = stream_key(key, "start", index), starts - 1 - index
             if spare < len(given):
                 labels = at_least(given[spare], self.fewest, np.argsort(self.network.shares))
-                return self.score(self.descend(labels, plan.passes, own_key))
-            return self.score(self.start(index, plan.passes, own_key))
+                return self.score(self.descend(labels, plan.passes, own_key, plan.shakes))
+            return self.score(self.start(index, plan.passes, own_key, plan.shakes))
 
         population = self.in_parallel(begin, starts)
         for generation in range(plan.generations if starts > 1 else 0):
-            population = self._breed(population, plan.passes, stream_key(key, generation))
+            population = self._breed(population, plan, stream_key(key, generation))
         return self._ranked(population, key)
 
-    def _breed(self, population: list[Found], passes: int, key: int) -> list[Found]:
+    def _breed(self, population: list[Found], plan: Plan, key: int) -> list[Found]:
         """The better half stays, each crossed with one partition from either half."""
         ranked = sorted(population, key=lambda found: -found.saving)
         half = (len(ranked) + 1) // 2
@@ -145,7 +152,7 @@ class Search:
         def child(index: int) -> Found:
             mate = (index + 1) % half if index < half and half > 1 else index
             pair = ranked[index % half], ranked[mate]
-            return self.cross(*pair, max(2, passes // 2), stream_key(key, index))
+            return self.cross(*pair, max(2, plan.passes // 2), stream_key(key, index), plan.shakes)
 
         return self.in_parallel(child, len(ranked))
 

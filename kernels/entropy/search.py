@@ -11,6 +11,7 @@ import numpy as np
 
 from ..runtime import Array, inline, jit
 from .network import TINY, Network, add_links, contract, random_below, shuffle_range
+from .shaking import keep_better, seed_groups
 
 # Columns of a group's row, which an edge reaches with one cache miss.
 _SHARE, _INNER, _LOG, _LINK = range(4)
@@ -207,20 +208,27 @@ def _refine(network: Network, labels: Array, resolution: float, state: Array) ->
 
 @jit
 def descend(
-    network: Network, labels: Array, rules: Rules, passes: int, patience: int, key: int
+    network: Network, labels: Array, rules: Rules, passes: int, shakes: int, key: int
 ) -> int:
     """Improve (n,) int32 labels below n in place; they end compact. Returns the group count.
 
-    Stops after `passes`, or after `patience` passes in a row that gain nothing.
+    `passes` end early once two in a row gain nothing. Each of the `shakes` that follow is a pass
+    from a disturbed partition; they are for entropy with the number of groups free.
     """
     n = len(labels)
-    state, table, node_of = np.empty(1, np.uint64), np.empty(n, np.int32), np.empty(n, np.int32)
+    state, table, node_of = np.empty(1, np.uint64), np.empty(2 * n, np.int32), np.empty(n, np.int32)
+    before = np.empty(n, np.int32)
     state[0] = key
     count, idle = _compact(labels, table), 0
-    for _ in range(passes):
+    for step in range(passes + shakes):
+        if step < passes and idle >= 2:
+            continue
         level, current, gained = network, labels, 0.0
         for u in range(n):
-            node_of[u] = u
+            node_of[u], before[u] = u, labels[u]
+        if step >= passes:
+            seed_groups(network, labels, count, state)
+            count = _compact(labels, table)
         while True:
             size = len(current)
             gained += _move(level, current, count, rules, state)
@@ -240,6 +248,7 @@ def descend(
         for u in range(n):
             labels[u] = current[node_of[u]]
         idle = 0 if gained > 0 else idle + 1
-        if idle >= patience:
-            break
+        if step >= passes:
+            keep_better(network, before, labels, rules.balance, rules.toll)
+            count = _compact(labels, table)
     return count
