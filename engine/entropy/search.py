@@ -60,6 +60,7 @@ class Search:
     most: int | None = None
     balance: float = 0.0
     toll: float = 0.0
+    strangers: bool = True  # Has no effect with the number of groups free.
 
     @property
     def n_nodes(self) -> int:
@@ -71,7 +72,8 @@ class Search:
     def descend(self, labels: Array, passes: int, key: int, shakes: int = 0) -> Array:
         """A copy of `labels`, improved."""
         labels, most = labels.astype(np.int32), self.most or self.n_nodes
-        rules = Rules(self.fewest, most, self.balance, self.toll, self.most is not None)
+        strangers = self.strangers and self.most is not None
+        rules = Rules(self.fewest, most, self.balance, self.toll, strangers)
         shakes = shakes if self.most is None else 0
         kernels.entropy.descend(self.network, labels, rules, passes, shakes, key)
         return labels
@@ -88,8 +90,12 @@ class Search:
         elif clusters.max() < self.most:
             labels = self._divide(clusters, index % 2 == 1, rng)
         else:
-            coarse = replace(self, network=clustered(self.network, clusters))
+            # On paths, meshes and trees, evening out volumes too early leaves groups in pieces.
+            first = replace(self, strangers=index % 4 > 0)
+            coarse = replace(first, network=clustered(self.network, clusters))
             labels = coarse.gather(index % 2 == 1, rng)[clusters]
+            if not first.strangers:
+                labels, passes = first.descend(labels, 1, _key(rng)), passes - 1
         return self.descend(labels, passes, stream_key(key, "fixed"))
 
     def gather(self, at_random: bool, rng: np.random.Generator) -> Array:
@@ -102,7 +108,7 @@ class Search:
         toll = (weight or 1.0) / self.n_nodes / 16
         while (count := len(network.shares)) > self.most:
             merged = np.arange(count, dtype=np.int32)
-            rules = Rules(self.most, count, self.balance, self.toll + toll, True)
+            rules = Rules(self.most, count, self.balance, self.toll + toll, self.strangers)
             kernels.entropy.descend(network, merged, rules, 1, 0, _key(rng))
             labels, network, toll = merged[labels], clustered(network, merged), 1.4 * toll
         return self.descend(labels, 8, _key(rng))
@@ -192,5 +198,5 @@ def level_above(network: Network, labels: Array, key: int) -> Found:
     """The best grouping found of the groups of `labels`, and what it adds to their saving."""
     search = Search(between(network, labels))
     singletons = np.arange(search.n_nodes)
-    tries = (search.descend(singletons, 8, stream_key(key, "above", index)) for index in range(4))
+    tries = (search.descend(singletons, 4, stream_key(key, "above", each), 8) for each in range(2))
     return max(map(search.score, tries), key=lambda found: found.saving)

@@ -26,7 +26,7 @@ class Rules(NamedTuple):
     most: int  # or above this.
     balance: float  # A reward for each group's ln(share).
     toll: float  # A price for each group.
-    strangers: bool  # Whether a node may join a group that it has no edge to.
+    strangers: bool  # Whether a node may join a group that it has no edge to, if it has others.
     resolution: float = 0.0  # 0 for structural entropy.
 
 
@@ -129,7 +129,7 @@ def _move(network: Network, labels: Array, count: int, rules: Rules, state: Arra
         if alone and count <= rules.fewest:
             continue
         n_seen = add_links(network, u, labels, links, seen, np.int64(0))
-        if rules.strangers:
+        if rules.strangers or (n_seen == 0 and rules.toll > 0):
             for t in range(used if used <= _ALL_STRANGERS else _SOME_STRANGERS):
                 c = t if used <= _ALL_STRANGERS else labels[random_below(state, n)]
                 if sizes[c] and links[c] == 0:
