@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from engine.arrays import Array
     from engine.graph.graph import Graph
 
-GRAPH_HELP = "an edge list, CSV, Parquet, Matrix Market, GML, GraphML, Pajek or NumPy file"
+GRAPH_HELP = "an edge list, CSV, Parquet, Matrix Market, GML, GraphML, Pajek, DIMACS or NumPy file"
 _READING = "directed", "weight", "columns", "header", "separator", "encoding", "format"
 
 
@@ -35,7 +35,7 @@ def add_reading(parser: ArgumentParser) -> None:
         "--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="the columns that name the nodes"
     )
     _add_layout(group, "--")
-    group.add_argument("--format", help="table, parquet, mtx, gml, graphml, pajek or numpy")
+    group.add_argument("--format", help="table, parquet, mtx, gml, graphml, pajek, dimacs or numpy")
 
 
 def add_labels(parser: ArgumentParser, purpose: str) -> None:

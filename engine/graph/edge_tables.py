@@ -14,6 +14,7 @@ from engine.graph import headings
 from engine.graph.edges import Edges, Weight, number_nodes, numerals
 from engine.graph.layout import is_number
 from engine.graph.sources import Source
+from engine.graph.spellings import note_doubtful_spellings
 from engine.graph.tables import Table, as_text, first_true, is_text
 
 _MAX_UNNAMED_COLUMNS = 4  # KONECT's: two ends, a weight and a time.
@@ -45,17 +46,21 @@ def edges_of_table(
     first, second = _ends(table) if columns is None else _chosen_ends(table, columns)
     ends = [table.require(first, "source"), table.require(second, "target")]
     for column in (first, second):
-        _refuse_fractions(table, column)
+        _check_fractions(table, column)
     preamble = table.layout.preamble if table.layout else ""
     if re.match(r"%\s*bip\b", preamble):  # KONECT numbers each side from 1.
         sides = zip("LR", ends, strict=True)
         ends = [pc.binary_join_element_wise(side, cells, "") for side, cells in sides]
     try:
-        sources, targets, names = number_nodes(*ends)
+        sources, targets, spelt = number_nodes(*ends)
     except pa.ArrowException as error:
         raise table.source.error(f"the nodes must be text or whole numbers: {error}") from None
+    _refuse_repeated_header(table, (first, second), spelt)
+    note_doubtful_spellings(table.source, spelt, "nodes")
+    names = spelt.to_numpy(zero_copy_only=False)
     if doubt_header and table.header is None:
         _note_lone_first_row(table, sources, targets, names)
+        _note_counts_row(table, (first, second), len(names))
     weights = _weights(table, weight, (first, second), sources, targets)
     directed = None
     if said := re.search(r"^[#%]\s*(asym|sym|bip|directed|undirected)\b", preamble, re.I | re.M):
@@ -199,13 +204,36 @@ def _is_relation(table: Table, first: int, middle: int, last: int) -> bool:
     return related
 
 
-def _refuse_fractions(table: Table, column: int) -> None:
+def _check_fractions(table: Table, column: int) -> None:
     cells = table.columns[column]
     if pa.types.is_floating(cells.type):
         inexact = pc.or_(pc.not_equal(pc.floor(cells), cells), pc.greater(pc.abs(cells), 2.0**53))
         if pc.any(inexact).as_py():
             row = first_true(inexact)
             raise table.error(f"the node {cells[row].as_py()!r} is not an exact whole number", row)
+    elif is_text(cells) and pc.mean(pc.starts_with(cells[:1000], "0.")).as_py() > 0.5:
+        advice = "if those are weights, set the columns option"
+        table.source.note(f"{table.title(column)} holds fractions, read as nodes; {advice}")
+
+
+def _refuse_repeated_header(table: Table, columns: tuple[int, int], names: pa.Array) -> None:
+    """As in files that were joined end to end."""
+    titles = [table.header[column] for column in columns] if table.layout and table.header else []
+    if titles and not is_number(titles[0]) and pc.index(names, titles[0]).as_py() >= 0:
+        same = (pc.equal(table.columns[c], title) for c, title in zip(columns, titles, strict=True))
+        if pc.any(again := pc.and_(*same)).as_py():
+            raise table.error("the header is repeated; delete this row", first_true(again))
+
+
+def _note_counts_row(table: Table, columns: tuple[int, int], n_nodes: int) -> None:
+    top = [table.columns[column][0].as_py() for column in columns]
+    # Read as an edge, the row may have added two nodes. Isolated nodes would have been counted.
+    counts_nodes = top[0].isdecimal() and float(top[0]) >= n_nodes - 2
+    if len(table) > 5 and counts_nodes and top[1] == str(len(table) - 1):
+        table.source.note(
+            f"the first row, {' '.join(top)}, was read as an edge; if it counts the nodes and "
+            "edges, set the header option"
+        )
 
 
 def _note_lone_first_row(table: Table, sources: Array, targets: Array, names: Array) -> None:

@@ -70,8 +70,8 @@ def numerals(numbers: Array) -> Array:
     return pa.array(numbers).cast(pa.string()).to_numpy(zero_copy_only=False)
 
 
-def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Array, Array, Array]:
-    """Both columns as row numbers, and the rows' names.
+def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Array, Array, Any]:
+    """Both columns as row numbers, and the rows' names as Arrow strings.
 
     Names are sorted, by value if all are digits, so that the order of lines changes no result.
     """
@@ -86,10 +86,10 @@ def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Ar
         present = np.zeros(largest + 1, bool)
         present[ids] = True
         rows = ids if present.all() else (present.cumsum(dtype=np.int32) - 1)[ids]
-        names = numerals(np.flatnonzero(present))
+        names = pa.array(np.flatnonzero(present))
     else:
         rows, names = _rank(pa.chunked_array([ids]))
-    return rows[: len(sources)], rows[len(sources) :], names
+    return rows[: len(sources)], rows[len(sources) :], names.cast(pa.string())
 
 
 def _as_integers(cells: pa.ChunkedArray) -> Array | None:
@@ -110,7 +110,7 @@ def _as_integers(cells: pa.ChunkedArray) -> Array | None:
     return None if failures else ids
 
 
-def _rank(cells: Any) -> tuple[Array, Array]:
+def _rank(cells: Any) -> tuple[Array, Any]:
     encoded = cells.dictionary_encode()
     names = encoded.chunks[-1].dictionary
     keys = {"name": names}
@@ -120,4 +120,4 @@ def _rank(cells: Any) -> tuple[Array, Array]:
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     rows = np.concatenate([ranks[chunk.indices.to_numpy()] for chunk in encoded.chunks], dtype=int)
-    return rows, names.take(order).cast(pa.string()).to_numpy(zero_copy_only=False)
+    return rows, names.take(order)

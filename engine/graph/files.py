@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from engine.errors import InputError, check_choice
 from engine.graph import matrix_files, network_files
+from engine.graph.dimacs import read_dimacs
 from engine.graph.edge_tables import edges_of_table, without_dictionaries
 from engine.graph.edges import Weight, to_graph
 from engine.graph.graph import Graph
@@ -21,7 +22,17 @@ _FORMATS = {
     "graphml": ((".graphml",), rb"\s*<(\?xml|graphml)"),
     "gml": ((".gml",), rb"\s*((Creator|Version|#)[^\r\n]*[\r\n]\s*)*graph\s*\["),
     "pajek": ((".paj", ".clu"), rb"\s*(%[^\r\n]*[\r\n]\s*)*\*(network|vertices|partition)\s"),
+    "dimacs": (
+        (),
+        rb"\s*(c(?=\s)[^\r\n]*[\r\n]\s*)*p\s+(edges?|col|clq|sp|max)\s+\d+[ \t]+\d",
+    ),
     "table": ((), rb""),
+}
+# What a failed download or a wrong suffix leaves, which could otherwise pass for a table.
+_NOT_TABLES = {
+    "a web page": rb"\s*<(!doctype html|html)\b",
+    "JSON": rb'\s*(\[\s*[{\[]|\{\s*")',
+    "a Git LFS pointer": rb"version \S+git-lfs",
 }
 FORMATS = tuple(_FORMATS)
 NETWORK_READERS = {
@@ -42,7 +53,7 @@ def read_graph(
     encoding: str | None = None,
     format: str | None = None,
 ) -> Graph:
-    """The graph in an edge list, CSV, Parquet, Matrix Market, GML, GraphML, Pajek or NumPy file.
+    """The graph in an edge list, Parquet, Matrix Market, GML, GraphML, Pajek, DIMACS or NumPy file.
 
     The file may be compressed. Node names are strings, exactly as written. Options left at None
     follow the file, and any doubtful choice raises a `GraphWarning`.
@@ -58,6 +69,8 @@ def read_graph(
     source, format = identify(open_source(path), format, encoding)
     if columns is not None and format not in ("table", "parquet", "numpy"):
         raise source.error(f"the columns option is for tables, and this file's format is {format}")
+    if weight not in (None, False, True) and format in ("mtx", "dimacs"):
+        raise source.error(f"the weight option names a column, and this file's format is {format}")
     if format == "table":
         table = read_text(without_dictionaries(source), separator, header)
         edges = edges_of_table(table, columns, weight, doubt_header=header is None)
@@ -67,6 +80,8 @@ def read_graph(
         edges = matrix_files.read_numpy(source, columns, weight)
     elif format == "mtx":
         edges = matrix_files.read_matrix_market(source)
+    elif format == "dimacs":
+        edges = read_dimacs(source)
     else:
         edges = NETWORK_READERS[format](source).edges(weight)
     if weight is False:
@@ -81,6 +96,9 @@ def identify(source: Source, format: str | None, encoding: str | None) -> tuple[
     # XML names its own encoding.
     if (format or _format_of(source)) not in ("parquet", "numpy", "graphml"):
         source = source.decoded(encoding)
+    for kind, opening in _NOT_TABLES.items():
+        if format is None and re.match(opening, source.data[:1000], re.IGNORECASE):
+            raise source.error(f"this is {kind}, not a graph or a table")
     return source, format or _format_of(source)
 
 

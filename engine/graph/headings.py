@@ -40,6 +40,11 @@ def is_known(heading: str) -> bool:
     return key(heading) in _KNOWN or bool(re.fullmatch(f"({_THINGS})(id)?[12ab]?", key(heading)))
 
 
+def names_a_thing(heading: str) -> bool:
+    """Whether this is a whole word for what nodes are, such as "person" or "gene_id"."""
+    return len(key(heading)) > 3 and bool(re.fullmatch(f"({_THINGS})(id)?", key(heading)))
+
+
 def find(headings: Sequence[str], words: Collection[str]) -> list[int]:
     return [index for index, heading in enumerate(headings) if key(heading) in words]
 

@@ -15,6 +15,7 @@ from engine.graph.graph import Graph
 from engine.graph.layout import MISSING
 from engine.graph.matrix_files import load_arrays, names_among
 from engine.graph.sources import Source, open_source
+from engine.graph.spellings import note_doubtful_spellings
 from engine.graph.tables import Table, as_text, first_true, read_parquet, read_text, table_of
 
 _UNKNOWN = -1
@@ -41,8 +42,8 @@ def read_labels(
     source, format = identify(open_source(path), None, encoding)
     if format == "pajek":
         return _values(source, _partition(source, names))
-    if format == "mtx":
-        raise source.error("a Matrix Market file holds no labels")
+    if format in ("mtx", "dimacs"):
+        raise source.error("Matrix Market and DIMACS files hold no labels")
     if format in NETWORK_READERS:
         table, column = _attributes(NETWORK_READERS[format](source), column), None
     elif format == "numpy":
@@ -254,8 +255,8 @@ def _values(source: Source, labels: Any) -> Array:
     if all(whole[name] or name in missing for name in classes):
         numbers = [int(found[1]) if (found := whole[name]) else _UNKNOWN for name in classes]
         return np.array([*numbers, _UNKNOWN], np.int64)[codes]
+    note_doubtful_spellings(source, encoded.dictionary, "classes")
     if missing:
         source.note(f"{missing[0]!r} was read as a class; leave a cell empty for an unknown label")
-    return np.array([_UNKNOWN if name == "-1" else name for name in [*classes, "-1"]], object)[
-        codes
-    ]
+    values = [_UNKNOWN if name == "-1" else name for name in classes]
+    return np.array([*values, _UNKNOWN], object)[codes]

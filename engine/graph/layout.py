@@ -178,18 +178,27 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
         and sum(map(is_number, cells)) >= 0.9 * len(cells)
     ]
     if any(map(is_number, row)):
-        return not row[0] and bool(below) and all(each[0] for each in below)  # From pandas.
+        return _is_pandas_header(row) and bool(below) and all(each[0] for each in below)
     if any(headings.key(cell) in (*headings.WEIGHTS, *headings.TIMES) for cell in over_numbers):
         return True
     if headings.find(row, headings.SOURCES) and headings.find(row, headings.TARGETS):
-        return not all(_recurs([cell], below) for cell in row[:2])
+        others = [each for each in below if each != row]
+        return not all(_recurs([cell], others) for cell in row[:2])
     if _recurs(row, below):
         return False
     if over_numbers:
         return True
     # Nodes may well be called n1 and n2, or x and y; then others are called the like.
     shapes = {_shape(cell) for each in below for cell in each[:2]}
-    return bool(below) and _mostly_known(row) and _shape(row[0]) not in shapes
+    known = _mostly_known(row) or any(map(headings.names_a_thing, row[:2]))
+    return bool(below) and known and _shape(row[0]) not in shapes
+
+
+def _is_pandas_header(row: list[str]) -> bool:
+    """No heading over the index, and columns numbered in order; not a row that lacks a cell."""
+    numbers = [*filter(is_number, row)]
+    counted = any(numbers == [str(n + start) for n in range(len(numbers))] for start in (0, 1))
+    return not row[0] and (counted or len(row) > 4)
 
 
 def _shape(cell: str) -> str:

@@ -21,6 +21,7 @@ from engine.graph.sources import Source
 from engine.graph.tables import table_of
 
 _SECTION = re.compile(rb"^[ \t]*\*([a-z]+)", re.I | re.M)
+_PAJEK_SECTIONS = b"network vertices arcs edges arcslist edgeslist matrix".split()
 _GML_TROUBLE = re.compile(
     rb'(?P<text>"[^"]*")|#.*|\bdirected\s+(?P<flag>\d+)|(?P<graph>\bgraph\s*\[)'
     rb"|\b(?:id|source|target)\s+(?P<id>\d{16,})|(?P<point>\.(?<=\d\.)(?=[eE\s]))"
@@ -134,6 +135,8 @@ def read_pajek(source: Source) -> Network:
             kind, body = mark[1].lower(), data[mark.end() : stop]
             if kind in (b"partition", b"vector", b"permutation", b"cluster", b"hierarchy"):
                 break
+            _check_section(source, data, mark, body)
+            body = re.sub(rb"^[ \t]*:\d+.*", b"", body)  # The name of one of several relations.
             if kind.startswith((b"arcs", b"edges", b"matrix")) and not wanted(kind):
                 parts.append(b"%\n" * body.count(b"\n"))
             else:
@@ -154,6 +157,19 @@ def read_pajek(source: Source) -> Network:
         weights["weight"] = [weight for part in parts for weight in part]
     arcs = np.repeat([True, False], [graph.ecount() for graph in graphs])
     return Network(source, names, fields, np.concatenate([*map(_ends, graphs)]), weights, arcs)
+
+
+def _check_section(source: Source, data: bytes, mark: re.Match[bytes], body: bytes) -> None:
+    """igraph stops at a line that it does not expect, without a word, and loses later edges."""
+    kind = mark[1].lower()
+    stray = rb"\n[ \t]*[^\s\d%.+-]" if kind == b"matrix" else rb"\n[ \t]*[^\s\d%]"
+    if kind not in _PAJEK_SECTIONS:
+        problem, offset = f"*{mark[1].decode()} is not a section of a Pajek network", 0
+    elif kind != b"network" and (found := re.search(stray, body)):
+        problem, offset = f"a row under *{mark[1].decode()} must start with a number", found.end()
+    else:
+        return
+    raise source.error(problem, data.count(b"\n", 0, mark.end() + offset) + 1)
 
 
 def _entity(found: re.Match[bytes]) -> bytes:

@@ -16,6 +16,7 @@ from engine.arrays import Array
 from engine.errors import InputError
 from engine.graph.layout import Layout, recognise
 from engine.graph.sources import Source
+from engine.graph.spellings import SPREADSHEET_ERROR
 
 _BLOCK_BYTES = 1 << 22
 _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -89,6 +90,9 @@ class Table:
             cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
             if not pc.any(pc.match_substring(cells, ".")).as_py():
                 cells = pc.replace_substring(cells, ",", ".")
+            elif pc.any(commas := pc.match_substring_regex(cells, r"\d,\d")).as_py():
+                problem = "has a comma, in a column that also has points; write numbers as 1234.5"
+                raise refuse(commas, problem) from None
             if not pc.all(plain := pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py():
                 raise refuse(pc.invert(plain), "is not a plain number, such as 1234.5") from None
             values = cells.cast(pa.float64()).to_numpy()
@@ -160,6 +164,7 @@ def read_text(
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
     if separator is not None and not re.fullmatch(r"[\t !$&'*+,./:;=@^|~-]", str(separator)):
         raise InputError(f"the separator must be one mark, tab or space, not {separator!r}")
+    _refuse_failed_cells(source)
     hashtags = hashtags or _has_hashtags(source.data)
     layout = recognise(source, separator, header, hashtags)
     body = np.frombuffer(source.data, np.uint8, offset=layout.offset)
@@ -189,6 +194,15 @@ def read_text(
     return Table(
         source, columns, layout.header, layout, lambda row: layout.line + int(tidy().lines[row])
     )
+
+
+def _refuse_failed_cells(source: Source) -> None:
+    """A row that starts with #N/A would pass for a comment."""
+    if b"#" in source.data:  # Far quicker than the pattern.
+        for found in re.finditer(SPREADSHEET_ERROR.encode(), source.data):
+            if not found.start() or source.data[found.start() - 1] in b"\r\n":
+                problem = f"the row starts with the spreadsheet error {found[0].decode()}"
+                raise source.error(problem, source.line_at(found.start()))
 
 
 def _has_hashtags(data: bytes) -> bool:

@@ -102,7 +102,9 @@ def test_the_same_graph_as_people_save_it(read, form):
         ("NA,null\n007,7\n7,NA\n", [("NA", "null"), ("007", "7"), ("7", "NA")]),
         ("NA,null\n007,7\n", [("NA", "null"), ("007", "7")]),
         ("007 7\n7 8\n", [("007", "7"), ("7", "8")]),
-        ("1 1.0\n1e0 -1\n", [("1", "1.0"), ("1e0", "-1")]),
+        ("1 1.00\n1e0 -1\n", [("1", "1.00"), ("1e0", "-1")]),
+        ("person,friend\nann,bob\n", [("ann", "bob")]),
+        (",0,1\n0,5,6\n1,6,7\n2,5,7\n", ["56", "67", "57"]),
         (f"{2**53} {2**53 + 1}\n5 {2**53}\n", [(f"{2**53}", f"{2**53 + 1}"), ("5", f"{2**53}")]),
         (f"{2**70} {2**70 + 1}\n", [(f"{2**70}", f"{2**70 + 1}")]),
         ("a,b\nb,c\n", ["ab", "bc"]),
@@ -143,7 +145,9 @@ def test_any_quoted_names_come_back_exactly(tmp_path_factory, rows, separator):
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
         writer.writerows([("source", "target"), *rows])
-    assert edges(read_graph(path, directed=False)) == undirected(rows)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(look alike|are numbers)")
+        assert edges(read_graph(path, directed=False)) == undirected(rows)
 
 
 @given(
@@ -194,6 +198,20 @@ def test_numbered_nodes_are_in_numeric_order(read):
         ("Friends\na,b\nb,c\n", "skipped as a title", ["ab", "bc"]),
         ("a,b\n#b,c\nc,a\n", "line 2 was skipped as a comment", ["ab", "ac"]),
         ("a pp b\nb pp c\n", "as a relation", ["ab", "bc"]),
+        ("Al,b\nb,al\n", "'Al' and 'al' look alike", [("Al", "b"), ("b", "al")]),
+        ("é,b\nb,e\u0301\n", "look alike", ["éb", ("b", "e\u0301")]),
+        ("1,2.0\n2,3.0\n", "'2' and '2.0' look alike", [("1", "2.0"), ("2", "3.0")]),
+        ("(1, 2)\n(2, 3)\n", "look alike", [("(1", "2)"), ("(2", "3)")]),
+        ("0.5 1 2\n", "holds fractions", [("0.5", "1", 2)]),
+        (
+            "4 5\n0 1\n1 2\n2 3\n0 3\n0 2\n",
+            "counts the nodes",
+            ["45", "01", "12", "23", "03", "02"],
+        ),
+        ("p edge 3 5\ne 1 2\n", "5 edges are declared, but 1", ["12"]),
+        ("1,#N/A\n1,2\n", "spreadsheet", [("1", "#N/A"), "12"]),
+        ("1,1.2E+17\n1,2\n", "spreadsheet", [("1", "1.2E+17"), "12"]),
+        ("0 1\n2 3\n4 5\n6 7\n8 ?\n", "one is '\\?'", ["01", "23", "45", "67", "8?"]),
         ("me,you\na,b\nb,c\nc,a\n", "if they are headings", [("me", "you"), "ab", "bc", "ac"]),
     ],
 )
@@ -243,6 +261,17 @@ def test_a_file_can_declare_directions(read):
         ("a,b,x\nb,c,1\nc,a,2\n", "line 1: the weight 'x'"),
         ("a;b;1,234\nb;c;5\n", "line 1: the weight '1,234' is ambiguous"),
         ("a;b;5\nb;c;1.234\n", "line 2: the weight '1.234' is ambiguous"),
+        ("a;b;1,5\nb;c;1.234,5\n", "line 1: the weight '1,5' has a comma"),
+        ("\t9\t8\n5\t7\t5\n6\t7\t1\n", "line 1: the source is missing"),
+        ("#REF!,2\n2,3\n", "line 1: the row starts with the spreadsheet error"),
+        ("1,2\r#N/A,3\r", "line 2: the row starts with the spreadsheet error"),
+        ('*Vertices 2\n1 "a"\n\xa02 "b"\n*Edges\n1 2\n', "line 3: a row under"),
+        ("*Vertices 3\n*Edges\n1 2\nthen\n2 3\n", "line 4: a row under"),
+        ("*Vertices 3\n*Edges\n1 2\n*Egdes\n2 3\n", "line 4: .Egdes is not a section"),
+        ("from,to\na,b\nfrom,to\nb,c\n", "line 3: the header is repeated"),
+        ("c x\np edge 3 2\ne 1 2\ne 2 4\n", "line 4: nodes must be numbered from 1 to 3"),
+        ("<!DOCTYPE html>\n<p>404, not found", "a web page"),
+        ('[{"a":1,"b":2},\n{"a":2,"b":3}]', "JSON"),
         ("a,b,x;y\nb,c,x;z\n", "set the separator option"),
         ("from,to,count,score\na,b,1,2\n", "count or score could be the weight"),
         ("1700000000 1 2\n1700000020 2 3\n", "may hold times"),
@@ -360,6 +389,17 @@ def test_arcs_and_edges_in_one_file(read):
         "</graph></graphml>"
     )
     assert edges(read(graphml)).keys() == expected.keys()
+
+
+def test_pajek_relations_are_merged(read):
+    graph = read('*Vertices 3\n*Arcs :1 "likes"\n1 2\n*Arcs :2 "fears"\n2 3\n')
+    assert set(edges(graph)) == {("1", "2"), ("2", "3")}
+
+
+def test_dimacs(read):
+    graph = read("c FILE: a, b\r\nc\r\np edge 4 2\r\nn 1 7\r\ne 2 1\r\ne 3 2\r\n", "g.clq")
+    assert (graph.names.tolist(), edges(graph)) == (list("1234"), undirected(["12", "23"]))
+    assert edges(read("p sp 2 1\na 2 1 7\n", "g.gr")) == {("2", "1"): 7}
 
 
 def test_gml_ids_above_double_precision(read):
