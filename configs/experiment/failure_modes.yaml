@@ -1,7 +1,7 @@
 # @package _global_
 study: engine.studies.failure_modes.FailureModes
 replicates: ${budgets.${budget}.replicates}
-n: 600
+n: ${budgets.${budget}.n}
 mean_degree: 16
 mixing: 0.4 # The share of edges that leave their group, in F2 and F4
 
@@ -11,14 +11,18 @@ f3_across: [0.4, 0.6, 0.8, 1.0] # The share of a group's edges that go to its pa
 f4_exponents: [2.1, 2.5, 3, 5, 20]
 
 # α is chosen on F4, and judged on the other families and on these.
-alphas: [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]
+alphas: ${budgets.${budget}.alphas}
 lfr_mu: [0.3, 0.5, 0.6]
 graphs: ${budgets.${budget}.graphs}
 
 budgets:
   full:
+    n: 600
+    alphas: [0, 0.003, 0.01, 0.03, 0.1, 0.3, 1]
     graphs: [karate, cora, citeseer, polblogs, email_eu, amazon_photo, pubmed]
-    replicates: 10
+    replicates: 5
   quick:
+    n: 400
+    alphas: [0, 0.01, 0.1, 1]
     graphs: [karate]
     replicates: 2

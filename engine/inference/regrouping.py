@@ -26,7 +26,8 @@ class Moves(NamedTuple):
     def choices(self, radii: Array) -> Iterator[Array]:
         """Promising sets of `groups`: all that gain, and cheap ways to reach each radius."""
         reach = np.append(0, self.distance.cumsum())
-        found = {tuple(np.flatnonzero(self.cost < 0)), tuple(range(len(self.cost)))}
+        found: set[tuple[int, ...]] = {tuple(range(len(self.cost)))}
+        found.add(tuple(np.flatnonzero(self.cost < 0)))
         for radius in radii[(radii > 0) & (radii <= reach[-1] + 1e-9)] - 1e-9:
             for taken in {0, int(np.searchsorted(reach[1:], radius))}:
                 enough = taken + np.flatnonzero(self.distance[taken:] >= radius - reach[taken])
@@ -65,7 +66,8 @@ def best_merges(network: Network, labels: Array, origins: Array | None = None) -
     order = np.argsort(cost / distance)
     if origins is not None:
         order = order[origins[ones[order]] != origins[others[order]]]
-    taken, chosen = set(), []
+    taken: set[int] = set()
+    chosen = []
     for at, *pair in zip(order.tolist(), ones[order].tolist(), others[order].tolist(), strict=True):
         if taken.isdisjoint(pair):
             taken.update(pair)

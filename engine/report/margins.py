@@ -38,8 +38,8 @@ def draw_trials(axes: Axes, trials: pd.DataFrame, eta: float) -> None:
 def draw_margin(axes: Axes, margin: "Margin") -> None:
     draw_trials(axes, pd.DataFrame(vars(margin.trials)), margin.eta)
     if margin.witness_vi is not None:
-        style = {"color": COLOURS[3], "mfc": "none", "ms": 8}
-        axes.plot(margin.witness_vi, margin.value, "o", label="witness", **style)
+        point = margin.witness_vi, margin.value
+        axes.plot(*point, "o", label="witness", color=COLOURS[3], mfc="none", ms=8)
     title = "Any number of groups" if margin.k is None else f"Exactly {margin.k:,} groups"
     axes.set(title=title, xlabel=VI_LABEL)
 

@@ -62,7 +62,7 @@ def _scatter(results: pd.DataFrame) -> Figure:
     figure, by_name = titled_panels(sorted(set(results.dataset)), "H2 (bits)", "NMI")
     for index, (method, runs) in enumerate(results.groupby("method")):
         for name, rows in runs.groupby("dataset"):
-            style = series_style(index) | {"ls": "", "ms": 4.5, "mfc": "none"}
-            by_name[name].plot(rows.h2, rows.nmi, label=method, **style)
+            style = series_style(index)
+            by_name[name].plot(rows.h2, rows.nmi, label=method, ls="", ms=4.5, mfc="none", **style)
     shared_legend(figure)
     return figure

@@ -52,18 +52,17 @@ def _families(summary: pd.DataFrame) -> Figure:
     families = dict(list(summary.groupby("family")))
     figure, grid = panels(2, len(families), (2.1, 2.0), sharex="col")
     for (top, bottom), (family, runs) in zip(grid.T, families.items(), strict=True):
+        levels = sorted(set(runs.level))
         for index, (method, rows) in enumerate(runs.groupby("method")):
-            band(top, rows.level, rows.nmi, 2 * rows.nmi_sd, str(method), **series_style(index))
+            places = [levels.index(level) for level in rows.level]
+            band(top, places, rows.nmi, 2 * rows.nmi_sd, str(method), **series_style(index))
             if str(method).startswith("entropy"):
                 gap = rows.h2_less_labels, 2 * rows.h2_less_labels_sd
-                band(bottom, rows.level, *gap, str(method), **series_style(index))
+                band(bottom, places, *gap, str(method), **series_style(index))
         bottom.axhline(0, color=NEUTRAL, lw=0.5)
         top.set(title=_FAMILIES[family][0], ylim=(-0.05, 1.05))
         bottom.set_xlabel(_FAMILIES[family][1])
-        if family not in ("F1", "F3"):
-            bottom.set_xscale("log")
-            bottom.set_xticks(levels := sorted(set(runs.level)), [f"{x:g}" for x in levels])
-            bottom.minorticks_off()
+        bottom.set_xticks(range(len(levels)), [f"{level:g}" for level in levels])
     grid[0, 0].set_ylabel("NMI")
     grid[1, 0].set_ylabel("H2 − H2 of the labels")
     shared_legend(figure)

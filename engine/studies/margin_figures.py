@@ -107,6 +107,11 @@ def sbm_sections(summary: pd.DataFrame, tables: Tables, threshold: float) -> Ite
         yield Section("trials", "Every rival of true and of shuffled labels", MARGIN_TEXT, figure)
 
 
+def _style(index: int) -> dict[str, Any]:
+    """The first series is wider, so that it shows where the second lies on it."""
+    return series_style(index) | ({} if index else {"ms": 5.5, "lw": 2.0})
+
+
 def _line(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, **style: Any) -> None:
     if len(rows):
         band(axes, rows[x], rows[y], 2 * rows[f"{y}_sd"], label, **style)
@@ -120,7 +125,7 @@ def _by_size(summary: pd.DataFrame, series: dict[str, str], ylabel: str) -> Figu
         for index, (label, column) in enumerate(series.items()):
             chosen = rows[rows.groups == ("fixed" if label == "fixed K" else "free")]
             for graph, dashes in ("sampled", "-"), ("expected", "--"):
-                style = series_style(index) | {"ls": dashes}
+                style = _style(index) | {"ls": dashes}
                 _line(
                     axes, chosen[chosen.graph == graph], "n", column, f"{label}, {graph}", **style
                 )
@@ -138,7 +143,7 @@ def _by_size(summary: pd.DataFrame, series: dict[str, str], ylabel: str) -> Figu
 def _collapse(summary: pd.DataFrame, x: str, xlabel: str) -> Figure:
     figure, ((margins, accuracy),) = panels(1, 2, (3.2, 2.5))
     for index, (groups, words) in enumerate(_GROUPS.items()):
-        rows, style = summary[summary.groups == groups], series_style(index)
+        rows, style = summary[summary.groups == groups], _style(index)
         _line(margins, rows, x, "margin", words, **style)
         _line(margins, rows, x, "sampled_margin", f"{words}, no search", **style | {"ls": "--"})
         _line(accuracy, rows, x, "nmi_of_optimum", words, **style)
