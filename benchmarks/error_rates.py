@@ -7,14 +7,20 @@ import argparse
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import stats
 
 import engine
 from engine.arrays import Array
+from engine.inference.clique import MAX_DIM, MIN_FILL
+from engine.inference.clique_null import null_evidence
+from engine.inference.clique_search import Search
 from engine.models import plant_clique, planted_pair, unlabeled_positions
+from engine.randomness import stream_key
 
 RESAMPLES = 19  # The fewest with which p can be 0.05; it then is so in 5% of null graphs.
 Model = Callable[[int], Array]  # From a seed to edge probabilities.
@@ -43,18 +49,17 @@ MODELS: dict[str, Model] = {
 
 def null_pair(model: Model, seed: int) -> list[engine.Graph]:
     chances, rng = model(seed), np.random.default_rng([seed, 1])
-    uppers = (np.triu(rng.random(chances.shape) < chances, 1) for _ in range(2))
+    uppers = (np.triu(rng.random(chances.shape, np.float32) < chances, 1) for _ in range(2))
     return [engine.Graph(upper | upper.T) for upper in uppers]
 
 
 def clique_alarm(model: Model, size: int | None, referenced: bool, seed: int) -> dict[str, Any]:
     graph, reference = null_pair(model, seed)
-    test = partial(engine.find_clique, graph, size, reference=reference if referenced else None)
-    # The first resamples are the same in both calls, and usually settle the matter.
-    alarms = (
-        test(resamples=count, seed=seed).p_value == 1 / (count + 1) for count in (3, RESAMPLES)
-    )
-    return {"p ≤ 0.05": all(alarms)}
+    # The steps of `find_clique`, stopped at the first resample that rules out p ≤ 0.05.
+    search = Search(size, MAX_DIM, MIN_FILL, stream_key(seed, "find_clique"), torch.device("cpu"))
+    judge, best = search.run(graph, reference if referenced else None)
+    null = islice(null_evidence(search, judge, best), RESAMPLES)
+    return {"p ≤ 0.05": all(each < best.evidence for each in null)}
 
 
 def change_alarm(model: Model, method: str, refit: bool, seed: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Finding a true or pseudo-clique in one graph."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from engine.devices import resolve_device
 from engine.errors import InputError, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.inference.clique_evidence import LEAST_SIZE
-from engine.inference.clique_null import LARGE_GRAPH, NullModel
+from engine.inference.clique_null import LARGE_GRAPH, null_evidence
 from engine.inference.clique_search import Search
 from engine.inference.resampling import MAX_RESAMPLES, Progress, p_value
 from engine.inference.snapshots import on_same_nodes
 from engine.randomness import stream_key
 
 MAX_SIZE = 10_000
+MAX_DIM = 32
+MIN_FILL = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def find_clique(
     *,
     reference: Any = None,
     max_dim: int | None = None,
-    min_fill: float = 0.5,
+    min_fill: float = MIN_FILL,
     progress: Progress | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -83,7 +86,7 @@ def find_clique(
     if size is not None:
         size = check_count(f"size, for a graph of {n} nodes,", size, LEAST_SIZE, min(n, MAX_SIZE))
     if max_dim is None:
-        max_dim = 32 if n <= LARGE_GRAPH else 8
+        max_dim = MAX_DIM if n <= LARGE_GRAPH else 8
     max_dim = check_count("max_dim", max_dim, 1, 256)
 
     if progress is not None:
@@ -93,14 +96,11 @@ def find_clique(
     members = best.members
     model = judge.background_of(members) if best.dense else judge.background
 
-    null = np.full(resamples, -np.inf)
-    if resamples:
-        null_model = NullModel.without_cliques(search, judge, best)
-        for index in range(resamples):
-            if found := null_model.best_of(stream_key(key, "background", index)):
-                null[index] = found.evidence
-            if progress is not None:
-                progress(index + 1, resamples)
+    null = np.empty(resamples)
+    for index, evidence in enumerate(islice(null_evidence(search, judge, best), resamples)):
+        null[index] = evidence
+        if progress is not None:
+            progress(index + 1, resamples)
 
     to_user, pairs = returner(graph), np.triu_indices(len(members), 1)
     scores = judge.scores(members, model, best.fill)

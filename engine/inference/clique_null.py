@@ -1,5 +1,8 @@
 """What the search finds in graphs that have the same background and no clique."""
 
+import itertools
+import math
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -12,7 +15,15 @@ from engine.randomness import stream_key
 LARGE_GRAPH = 100_000
 
 
-class NullModel:
+def null_evidence(search: Search, judge: Judge, best: Candidate) -> Iterator[float]:
+    """The best set's evidence in one resample after another."""
+    model = _NullModel.without_cliques(search, judge, best)
+    for index in itertools.count():
+        found = model.best_of(stream_key(search.seed, "background", index))
+        yield -math.inf if found is None else found.evidence
+
+
+class _NullModel:
     def __init__(self, search: Search, background: Background) -> None:
         self.search, self.order = search, background.sampling_order()
         self.background = background[self.order]
