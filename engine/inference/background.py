@@ -136,12 +136,10 @@ class Spectrum:
         operator = replace(adjacency_of([graph], device), scale=to_tensor(scale[None], device))
         if source is None:
             block = _above_noise(operator, edge, max_rank)
+            blocks = block, operator.multiply(block)
         else:
-            block = _refined(operator, to_tensor(scale[None, :, None] * source.positions, device))
-        vectors, images = (
-            np.ascontiguousarray(each[0].numpy(force=True))
-            for each in (block, operator.multiply(block))
-        )
+            blocks = _refined(operator, to_tensor(scale[None, :, None] * source.positions, device))
+        vectors, images = (np.ascontiguousarray(each[0].numpy(force=True)) for each in blocks)
         floor = (degrees + 1) * math.sqrt(_FLOOR / (degrees.sum() + n))
         return cls(scale, vectors, images, vectors.T @ images, edge, floor)
 
@@ -186,8 +184,8 @@ def _above_noise(operator: Adjacency, edge: float, max_rank: int) -> Tensor:
     return pairs.vectors[..., :rank]
 
 
-def _refined(operator: Adjacency, start: Tensor) -> Tensor:
-    """Orthonormal Ritz vectors, by falling magnitude, after a few power steps."""
+def _refined(operator: Adjacency, start: Tensor) -> tuple[Tensor, Tensor]:
+    """Orthonormal Ritz vectors, by falling magnitude, and their images, after a few power steps."""
     block = start.float()
     for _ in range(_POWER_STEPS):
         block = operator.multiply(block)
@@ -195,5 +193,7 @@ def _refined(operator: Adjacency, start: Tensor) -> Tensor:
     lengths, axes = torch.linalg.eigh(block.mT @ block)
     rank = max(1, int((lengths > 1e-10 * lengths.max()).sum()))
     block = block @ (axes[..., -rank:] * lengths[:, None, -rank:].clamp(min=1e-300).rsqrt())
-    values, axes = torch.linalg.eigh(block.mT @ operator.multiply(block))
-    return block @ axes[..., values[0].abs().argsort(descending=True)]
+    images = operator.multiply(block.float()).double()
+    values, axes = torch.linalg.eigh(block.mT @ images)
+    axes = axes[..., values[0].abs().argsort(descending=True)]
+    return block @ axes, images @ axes
