@@ -15,32 +15,30 @@ import torch
 from scipy import stats
 
 import engine
-from engine.arrays import Array
+from engine import models
 from engine.inference.clique import MAX_DIM, MIN_FILL
 from engine.inference.clique_null import null_evidence
 from engine.inference.clique_search import Search
-from engine.models import plant_clique, planted_pair, unlabeled_positions
 from engine.randomness import stream_key
 
 RESAMPLES = 19  # The fewest with which p can be 0.05; it then is so in 5% of null graphs.
-Model = Callable[[int], Array]  # From a seed to edge probabilities.
+Model = Callable[[int, int], engine.Graph]  # Seeds of the probabilities and of the edges.
 
 
-def rdpg(n: int, seed: int) -> Array:
-    positions = unlabeled_positions(n, seed)
-    return positions @ positions.T
+def rdpg(n: int, seed: int, draw: int) -> engine.Graph:
+    return models.sample_rdpg(models.unlabeled_positions(n, seed), draw)
 
 
-def blocks(n: int, k: int, inside: float, between: float, seed: int, hubs: bool = False) -> Array:
-    labels = np.arange(n) % k
-    weights = np.random.default_rng(seed).pareto(1.5, n) + 1 if hubs else np.ones(n)
-    weights /= weights.mean()
-    return np.where(labels[:, None] == labels, inside, between) * np.outer(weights, weights)
+def blocks(
+    n: int, k: int, inside: float, between: float, seed: int, draw: int, hubs: bool = False
+) -> engine.Graph:
+    weights = models.power_law_weights(n, seed=seed) if hubs else np.ones(n)
+    sizes = [n // k] * k
+    return models.sample_dcsbm(sizes, inside, between, weights=weights, clip=True, seed=draw)[0]
 
 
 MODELS: dict[str, Model] = {
     "rdpg-1500": partial(rdpg, 1500),
-    "rdpg-300": partial(rdpg, 300),
     "sbm-400": partial(blocks, 400, 4, 0.3, 0.05),
     "dcsbm-600": partial(blocks, 600, 3, 0.08, 0.02, hubs=True),
     "sparse-2500": partial(blocks, 2500, 1, 0.004, 0.004),
@@ -48,9 +46,7 @@ MODELS: dict[str, Model] = {
 
 
 def null_pair(model: Model, seed: int) -> list[engine.Graph]:
-    chances, rng = model(seed), np.random.default_rng([seed, 1])
-    uppers = (np.triu(rng.random(chances.shape, np.float32) < chances, 1) for _ in range(2))
-    return [engine.Graph(upper | upper.T) for upper in uppers]
+    return [model(seed, stream_key(seed, "snapshot", index)) for index in range(2)]
 
 
 def clique_alarm(model: Model, size: int | None, referenced: bool, seed: int) -> dict[str, Any]:
@@ -69,16 +65,17 @@ def change_alarm(model: Model, method: str, refit: bool, seed: int) -> dict[str,
 
 
 def change_recall(kind: str, method: str, seed: int) -> dict[str, Any]:
-    pair = planted_pair(unlabeled_positions(1500, seed), "sqrt", kind, seed=seed)
+    pair = models.planted_pair(models.unlabeled_positions(1500, seed), "sqrt", kind, seed=seed)
     changed = engine.compare(pair.before, pair.after, method, resamples=0, seed=seed).changed
     right = np.isin(changed, pair.nodes).sum()
     return {"recall": right / len(pair.nodes), "wrong nodes": float(len(changed) - right)}
 
 
-def email_recall(size: int | None, seed: int) -> dict[str, Any]:
+def email_recall(size: int, given: bool, seed: int) -> dict[str, Any]:
     graph, _ = engine.load_dataset("email_eu")
-    nodes = np.random.default_rng(seed).choice(graph.n_nodes, 32, replace=False)
-    found = engine.find_clique(plant_clique(graph, nodes), size, 0, seed=seed).nodes
+    nodes = np.random.default_rng(seed).choice(graph.n_nodes, size, replace=False)
+    planted = models.plant_clique(graph, nodes)
+    found = engine.find_clique(planted, size if given else None, 0, seed=seed).nodes
     return {"exactly found": set(found) == set(nodes)}
 
 
@@ -87,7 +84,7 @@ def checks() -> dict[str, Callable[[int], dict[str, Any]]]:
     for name, model in MODELS.items():
         table[f"find_clique {name} free"] = partial(clique_alarm, model, None, False)
         table[f"compare {name} ase linear"] = partial(change_alarm, model, "ase", False)
-    large, small = MODELS["rdpg-1500"], MODELS["rdpg-300"]
+    large, small = MODELS["rdpg-1500"], partial(rdpg, 300)
     table["find_clique rdpg-1500 size-16"] = partial(clique_alarm, large, 16, False)
     table["find_clique rdpg-300 reference"] = partial(clique_alarm, small, None, True)
     table["compare rdpg-1500 ase refit"] = partial(change_alarm, large, "ase", True)
@@ -96,8 +93,9 @@ def checks() -> dict[str, Callable[[int], dict[str, Any]]]:
     for kind in ("full", "pseudo"):
         for method in ("ase", "gee", "vgae"):
             table[f"changed {kind} {method}"] = partial(change_recall, kind, method)
-    table["email size-32"] = partial(email_recall, 32)
-    table["email free"] = partial(email_recall, None)
+    table["email 32 given"] = partial(email_recall, 32, True)
+    for size in (32, 20, 16):
+        table[f"email {size} free"] = partial(email_recall, size, False)
     return table
 
 

@@ -28,6 +28,7 @@ class Candidate(NamedTuple):
     evidence: float  # The log likelihood ratio, less ln C(n, size).
     fill: float
     dense: bool  # Whether its best fill is above the least allowed.
+    cap: float  # The most evidence that it may claim, if it could be a community instead.
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,16 @@ class Judge:
         odds = 1 / model.probabilities(rows[upper], columns[upper]) - 1
         missing = size * (size - 1) // 2 - len(odds)
         fill = _best_fill(odds, missing, self.min_fill)
-        ratio = np.log1p(fill * odds).sum() + missing * math.log1p(-fill)
+        ratio, as_community = (
+            float(np.log1p(each * odds).sum()) + missing * math.log1p(-each)
+            for each in (fill, self.min_fill)
+        )
         sets = math.lgamma(n + 1) - math.lgamma(size + 1) - math.lgamma(n - size + 1)
-        return Candidate(members, float(ratio - sets), fill, fill > self.min_fill)
+        absorbed = len(model.signs) < len(self.background.signs)
+        # A community that is just dense enough by chance would have vast evidence. Picking its
+        # nodes gains about one nat each, so the cap binds only on a lead of that order.
+        cap = (ratio - as_community) ** 2 / size if absorbed else math.inf
+        return Candidate(members, ratio - sets, fill, fill > self.min_fill, cap)
 
     def settle(self, candidate: Candidate) -> Candidate:
         """Polish a set. One that ends up too sparse is a community, which the background keeps."""
@@ -70,7 +78,7 @@ class Judge:
             if grew and not candidate.dense and self.spectrum is not None:
                 break
         if candidate.dense:
-            return candidate
+            return candidate._replace(evidence=min(candidate.evidence, candidate.cap))
         return self.weigh(candidate.members, refit=False)._replace(dense=False)
 
     def background_of(self, members: Array) -> Background:

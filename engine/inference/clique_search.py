@@ -80,10 +80,7 @@ def _best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device)
         largest = size or min(plan.largest, plan.slack * most)
         residuals = model.residuals(part, device)
         sets = _shrunk(residuals, starts, sizes, plan, max(largest, sizes[-1]))
-        # A community has great evidence until it is polished, and would crowd out a clique.
-        weighed = [judge.weigh(pool[each]) for each in sets]
-        weighed.sort(key=lambda each: -min(each.evidence, each.evidence * each.fill**2))
-        return [weighed[at] for at in _distinct((c.members for c in weighed), 0.8, plan.polished)]
+        return _worth_polishing([judge.weigh(pool[each]) for each in sets], plan.polished)
 
     found = proposals(
         _FINE._replace(sets=8) if size else _FINE, model, _starts(part, size, seed), size or 4
@@ -101,6 +98,18 @@ def _best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device)
     # An oversized start stays so if no set of an allowed size improves on it.
     allowed = (each for each in finalists if len(each.members) <= most)
     return max(allowed, key=lambda each: each.evidence)
+
+
+def _worth_polishing(sets: list[Candidate], count: int) -> list[Candidate]:
+    """A community has great evidence until it is polished, and would crowd out a clique."""
+
+    def leaders(merits: list[float], count: int) -> list[int]:
+        order = np.argsort(np.negative(merits), kind="stable")
+        return [order[at] for at in _distinct((sets[at].members for at in order), 0.8, count)]
+
+    fullest = leaders([min(each.evidence, each.evidence * each.fill**2) for each in sets], count)
+    clearest = leaders([min(each.evidence, each.cap) for each in sets], (count + 1) // 2)
+    return [sets[at] for at in dict.fromkeys(fullest + clearest)]
 
 
 def _distinct(ranked: Iterable[Array], overlap: float, count: int) -> dict[int, Array]:
@@ -125,7 +134,8 @@ def _richest_in_triangles(
         matrix = matrix - matrix.multiply(earlier)
     degrees = np.diff(matrix.indptr).astype(float)
     triangles = kernels.inference.count_triangles(matrix.indptr, matrix.indices)
-    expected = ((matrix @ degrees) ** 2 - matrix @ degrees**2) / (2 * degrees.sum() + 1)
+    sums, squares = (matrix @ np.column_stack([degrees, degrees**2])).T
+    expected = (sums**2 - squares) / (2 * degrees.sum() + 1)
     expected = np.clip(expected, 1e-9, 1e-9 + degrees * (degrees - 1) / 4)
     surprise = np.sign(triangles - expected) * special.kl_div(triangles, expected)
     return np.sort(np.argpartition(-surprise, count - 1)[:count])

@@ -70,6 +70,13 @@ def test_a_second_clique_does_not_make_the_first_look_ordinary():
     assert found.null_evidence.max() < 10 < found.evidence
 
 
+def test_a_community_that_is_nearly_dense_enough_has_little_evidence():
+    graph = nx.planted_partition_graph(3, 30, 0.45, 0.02, seed=1)
+    found = find_clique(plant_clique(graph, range(0, 90, 6)), resamples=9)
+    assert found.nodes.tolist() == list(range(0, 90, 6))
+    assert found.null_evidence.max() < 20 < found.evidence
+
+
 def test_a_known_size_reaches_the_best_set_of_all():
     graph = plant_clique(random_graph(12, 0.25), [1, 4, 6, 9])
     spectrum = Spectrum.of(graph, 32, torch.device("cpu"))
