@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from engine.errors import InputError
+
 Array = NDArray[Any]
 # What a public record holds: a NumPy array, or a torch or CuPy one if the caller passed those.
 UserArray = Any
@@ -29,6 +31,28 @@ def to_tensor(array: Array, device: torch.device, dtype: Any = None) -> Tensor:
     return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(device)
 
 
+def shared_tensor(value: Any) -> Tensor | None:
+    """A torch or CuPy array as a tensor on its own device; None for anything else."""
+    if comes_from(value, "cupy") and value.dtype.kind in "biuf":
+        # DLPack orders the two libraries' streams. torch cannot take negative strides.
+        return torch.from_dlpack(value if min(value.strides, default=0) >= 0 else value.copy())
+    return value.detach() if isinstance(value, Tensor) else None
+
+
+def real_tensor(name: str, value: Any) -> Tensor:
+    """Any array of real numbers, left on its device. The result must not be written to."""
+    tensor = shared_tensor(value)
+    if tensor is not None and not tensor.is_complex():
+        return tensor
+    try:
+        array = to_numpy(value)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be real numbers, not {array.dtype}")
+    return to_tensor(array, torch.device("cpu"), np.promote_types(array.dtype, np.float32))
+
+
 def returner(source: Any) -> Callable[[Tensor], UserArray]:
     """Converts results to the kind of array that `source` is, or is made of."""
     if comes_from(source, "torch_geometric"):
@@ -38,5 +62,11 @@ def returner(source: Any) -> Callable[[Tensor], UserArray]:
     if comes_from(source, "cupy", "cupyx"):
         import cupy
 
-        return lambda result: cupy.asarray(result if result.is_cuda else result.numpy())
+        def to_cupy(result: Tensor) -> UserArray:
+            if not result.is_cuda:
+                return cupy.asarray(result.numpy())
+            with torch.cuda.device_of(result):  # torch exports only from the current GPU.
+                return cupy.from_dlpack(result)
+
+        return to_cupy
     return lambda result: result.numpy(force=True)

@@ -11,7 +11,9 @@ from .decoder import decode
 from .label_sums import bit_label_sums, sparse_label_sums
 from .latent import MAX_LOG_SIGMA, latent_gradient, sample_latent
 from .product import Terms, bit_product, sparse_product
+from .replay import record
 from .runtime import run_tasks, thread_count
+from .sampled_decoder import decode_sampled
 from .sampling import FRACTION_BITS, sample_dot_product
 from .scan import scan_csr
 from .tall import inner, mix
@@ -26,6 +28,7 @@ __all__ = [
     "bits",
     "copy_block",
     "decode",
+    "decode_sampled",
     "edges",
     "empty_block",
     "entropy",
@@ -35,6 +38,7 @@ __all__ = [
     "latent_gradient",
     "mix",
     "models",
+    "record",
     "run_tasks",
     "sample_dot_product",
     "sample_latent",

@@ -19,7 +19,7 @@ _EXP2 = (0.00132647274, 0.00967151297, 0.0555073375, 0.240222421, 0.693146978)
 
 
 @inline
-def _exp2(x: Any) -> Any:
+def exp2(x: Any) -> Any:
     x = simd.maximum(simd.minimum(x, _LARGEST_EXPONENT), -_LARGEST_EXPONENT)
     rounded = x + simd.ROUNDER
     f = x - (rounded - simd.ROUNDER)
@@ -28,9 +28,9 @@ def _exp2(x: Any) -> Any:
 
 
 @inline
-def _softplus2(x: Any) -> Any:
+def softplus2(x: Any) -> Any:
     """ln(1 + 2^x), through ln(1 + e) = 2 atanh(e / (2 + e)) with e ≤ 1."""
-    e = _exp2(simd.minimum(x, 0.0 - x))
+    e = exp2(simd.minimum(x, 0.0 - x))
     s = e / (e + 2.0)
     q = s * s
     series = (((((q / 13.0 + 1 / 11) * q + 1 / 9) * q + 1 / 7) * q + 1 / 5) * q + 1 / 3) * q + 1.0
@@ -50,7 +50,7 @@ def _row_loss(words: Array, b: int, i: int, log_odds: Array, edge_weight: float)
     sums = zero = simd.zeros(log_odds, LANES_32)
     for w in range(i >> 5, n_words):
         word, against = _targets(words, b, w, i), simd.load(log_odds, 32 * w, LANES_32)
-        terms = _softplus2(simd.where_bits(word, against, 0.0 - against))
+        terms = softplus2(simd.where_bits(word, against, 0.0 - against))
         terms *= simd.where_bits(word, zero + edge_weight, 1.0)
         if w == n_words - 1:
             terms = simd.where_bits((1 << (n - 32 * w)) - 1, terms, 0.0)
@@ -98,7 +98,7 @@ def _decode_parts(
                 if with_loss:
                     loss += _row_loss(words, b, i, slopes, edge_weight[b])
                 for w in range(block, n_words):
-                    odds = _exp2(simd.load(slopes, 32 * w, LANES_32))  # Against an edge.
+                    odds = exp2(simd.load(slopes, 32 * w, LANES_32))  # Against an edge.
                     slope = simd.where_bits(_targets(words, b, w, i), odds * pull, 1.0)
                     simd.store(slopes, 32 * w, slope / (odds + 1.0))
                 # Inside the block, both orders of a pair come up.

@@ -11,13 +11,15 @@ from torch import Tensor
 
 from engine.arrays import UserArray
 from engine.devices import batch_slices, check_fits, resolve_device
+from engine.embedding.features import features_of
 from engine.embedding.training import Settings, Training
 from engine.errors import ConvergenceWarning, InputError, check_count, check_positive
-from engine.graph.adjacency import Adjacency, BitAdjacency, adjacency_of
+from engine.graph.adjacency import Adjacency, BitAdjacency, SparseAdjacency, adjacency_of
 from engine.graph.batch import as_batch
 from engine.randomness import stream_key
 
-MAX_NODES = 100_000
+MAX_EXACT_NODES = 100_000
+SAMPLED_NODES = 10_000  # A sparse graph with more nodes has its loss sampled by default.
 MAX_EPOCHS = 2000
 _WINDOW = 100  # Epochs between checks. The loss is noisy, so ten of them are averaged.
 _PLATEAU = math.log(2) - 0.01  # All-zero logits score ln 2.
@@ -25,12 +27,13 @@ _PLATEAU = math.log(2) - 0.01  # All-zero logits score ln 2.
 
 @dataclass(frozen=True)
 class AutoencoderEmbedding:
-    """For a batch, every field gains a first axis."""
+    """For a batch, every field but `sampled_loss` gains a first axis."""
 
     positions: UserArray  # (n, d): μ.
     loss: UserArray  # At the last epoch.
     epochs: UserArray
     effective_rank: UserArray  # Of μ: near 1 on the plateau, where it tracks only degree.
+    sampled_loss: bool  # Whether unlinked pairs were sampled, which makes `loss` an estimate.
 
 
 class Trained(NamedTuple):
@@ -44,42 +47,55 @@ def vgae(
     dim: int = 2,
     epochs: int | None = None,
     *,
+    features: Any = None,
+    sampled_loss: bool | None = None,
     hidden: int = 32,
     learning_rate: float = 0.01,
     seed: int = 0,
     device: str = "auto",
 ) -> AutoencoderEmbedding:
-    """The means μ of a two-layer VGAE with identity features, trained on every pair of nodes.
+    """The means μ of a two-layer VGAE.
 
     Takes one graph, a list or a (B, n, n) stack; each graph has its own model and random stream.
-    It models which pairs are linked, so weights and loops are ignored. An epoch takes O(n² d) time.
+    It models which pairs are linked, so weights and loops are ignored. `features` is a dense or
+    sparse (n, f) matrix in the graph's node order, used unscaled; the default is the identity.
+
+    The loss scores every pair of nodes, in O(n² d) time an epoch. With `sampled_loss` it scores
+    every edge and 16 random partners of each node, an unbiased estimate in O((n + m) d) time.
+    That is the default for a sparse graph of more than `SAMPLED_NODES` nodes.
 
     Without `epochs`, each model trains until it has left the plateau at a loss of ln 2 and 100
     epochs gain less than 0.3%. One that has not by `MAX_EPOCHS` raises a `ConvergenceWarning`.
     """
-    settings = Settings(
-        check_count("dim", dim, 1, 128),
-        check_count("hidden", hidden, 1, 1024),
-        check_positive("learning_rate", learning_rate),
-    )
+    sizes = check_count("dim", dim, 1, 128), check_count("hidden", hidden, 1, 1024)
+    learning_rate = check_positive("learning_rate", learning_rate)
     epochs = None if epochs is None else check_count("epochs", epochs)
+    if not isinstance(sampled_loss, bool | None):
+        raise InputError(f"sampled_loss must be True, False or None, not {sampled_loss!r}")
     batch, chosen = as_batch(graph), resolve_device(device)
     n = batch.n_nodes
-    if n > MAX_NODES:
-        raise InputError(
-            f"the VGAE scores all pairs, and takes up to {MAX_NODES:,} nodes, not {n:,}"
-        )
-    check_fits(f"a VGAE on {n:,} nodes", len(batch.graphs) * n * n / 4, chosen)
+    if sampled_loss is False and n > MAX_EXACT_NODES:
+        limit = f"takes up to {MAX_EXACT_NODES:,} nodes, not {n:,}"
+        raise InputError(f"sampled_loss=False scores all pairs, and {limit}")
+    inputs = None if features is None else features_of(features, n, chosen)
+    settings = Settings(*sizes, learning_rate, inputs)
     graphs = [each.simple("the VGAE", keep_weights=False) for each in batch.graphs]
-    adjacency = adjacency_of(graphs, chosen)
-    target = adjacency if isinstance(adjacency, BitAdjacency) else BitAdjacency.of(graphs, chosen)
+    adjacency = (SparseAdjacency.of if sampled_loss else adjacency_of)(graphs, chosen)
+    words = adjacency.words if isinstance(adjacency, BitAdjacency) else None
+    if sampled_loss is None:
+        sampled_loss = words is None and n > SAMPLED_NODES
+    needed = _model_bytes(n, settings, exact=False) + (not sampled_loss) * len(graphs) * n * n / 4
+    check_fits(f"a VGAE on {n:,} nodes", needed, chosen)
+    if words is None and not sampled_loss:
+        words = BitAdjacency.of(graphs, chosen).words
     keys = [stream_key(seed, "vgae", index) for index in range(len(graphs))]
-    trained = train(adjacency, target.words, keys, settings, epochs)
+    trained = train(adjacency, words, keys, settings, epochs)
     return AutoencoderEmbedding(
         batch.array(trained.positions),
         batch.scalar(trained.loss),
         batch.scalar(trained.epochs),
         batch.scalar(effective_rank(trained.positions)),
+        sampled_loss,
     )
 
 
@@ -91,21 +107,32 @@ def effective_rank(positions: Tensor) -> Tensor:
 
 
 def train(
-    adjacency: Adjacency, words: Tensor, keys: Sequence[int], settings: Settings, epochs: int | None
+    adjacency: Adjacency,
+    words: Tensor | None,
+    keys: Sequence[int],
+    settings: Settings,
+    epochs: int | None,
 ) -> Trained:
-    """One model for each graph and key. No model's result depends on the others."""
-    n = adjacency.n_nodes
-    bytes_each = n * n // 8 + 4 * n * (6 * settings.hidden + 16 * settings.dim)
+    """One model for each graph and key. No model's result depends on the others.
+
+    Without `words`, the packed graphs, the loss is sampled and `adjacency` must be sparse.
+    """
+    bytes_each = _model_bytes(adjacency.n_nodes, settings, exact=words is not None)
     parts = []
     for run in batch_slices(len(adjacency), bytes_each, adjacency.device):
-        training = Training.start(adjacency[run], words[run], keys[run], settings)
+        target = None if words is None else words[run]
+        training = Training.start(adjacency[run], target, keys[run], settings)
         parts.append(_until_settled(training) if epochs is None else _for_epochs(training, epochs))
     return Trained(*map(torch.cat, zip(*parts, strict=True)))
 
 
+def _model_bytes(n: int, settings: Settings, exact: bool) -> int:
+    rows = n if settings.features is None else max(n, settings.features.count)
+    return exact * n * n // 8 + 4 * (6 * rows * settings.hidden + 16 * n * settings.dim)
+
+
 def _for_epochs(training: Training, epochs: int) -> Trained:
-    for _ in range(epochs - 1):
-        training.step()
+    training.advance(epochs - 1)
     loss, positions = training.step(with_loss=True), training.positions()
     assert loss is not None
     if not (loss.isfinite().all() and positions.isfinite().all()):
@@ -114,7 +141,7 @@ def _for_epochs(training: Training, epochs: int) -> Trained:
 
 
 def _until_settled(training: Training) -> Trained:
-    active = torch.arange(len(training.words), device=training.words.device)
+    active = torch.arange(len(training.propagation), device=training.clock.device)
     previous = torch.full_like(active, math.inf, dtype=torch.float64)
     result = None
     while len(active) and training.epoch < MAX_EPOCHS:
@@ -125,7 +152,8 @@ def _until_settled(training: Training) -> Trained:
             whole[active] = part
         spread_out = effective_rank(latest.positions) >= min(1.2, training.settings.dim)
         going = ~((loss < _PLATEAU) & spread_out & (loss > 0.997 * previous))
-        training, active, previous = training[going], active[going], loss[going]
+        training = training if going.all() else training[going]
+        active, previous = active[going], loss[going]
     if len(active):
         message = (
             f"{len(active)} VGAE models had not settled after {MAX_EPOCHS} epochs (loss up to "

@@ -1,8 +1,8 @@
 """Many VGAEs trained side by side, with the backward pass written out on the kernels."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,9 +11,13 @@ from torch import Tensor
 
 from engine import _kernels as kernels
 from engine.arrays import to_tensor
+from engine.embedding.features import Features
 from engine.errors import InputError
-from engine.graph.adjacency import Adjacency
+from engine.graph.adjacency import Adjacency, SparseAdjacency
 from engine.randomness import generator, key_tensor, stream_key
+
+_REPLAYED_NODES = 100_000
+_REPLAYS_WORTH_RECORDING = 8
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Settings:
     dim: int = 2
     hidden: int = 32
     learning_rate: float = 0.01
+    features: Features | None = None  # None for the identity.
 
 
 @dataclass
@@ -29,18 +34,20 @@ class Training:
 
     settings: Settings
     propagation: Adjacency  # Â
-    words: Tensor  # The decoder's target.
+    words: Tensor | None  # The decoder's target; None to sample pairs, beside Â's own edges.
     noise_keys: Tensor
+    pair_keys: Tensor
     edge_weight: Tensor  # (B,) float32: (n² − s) / s
     loss_weight: Tensor  # (B,) float32: 1 / (2 (n² − s))
-    weights: list[Tensor]  # W0 (B, n, hidden) float32, and [Wμ Wσ] (B, hidden, 2 dim) float64.
+    weights: list[Tensor]  # W0 (B, inputs, hidden) float32; [Wμ Wσ] (B, hidden, 2 dim) float64.
     means: list[Tensor]
     squares: list[Tensor]
-    epoch: int = 0
+    clock: Tensor  # Epochs done. On the device, so that every epoch launches the same work.
+    _replay: Callable[[], None] | None = field(default=None, init=False)
 
     @classmethod
     def start(
-        cls, adjacency: Adjacency, words: Tensor, keys: Sequence[int], settings: Settings
+        cls, adjacency: Adjacency, words: Tensor | None, keys: Sequence[int], settings: Settings
     ) -> Self:
         n, device = adjacency.n_nodes, adjacency.device
         ones = adjacency.degrees().sum(1) + n
@@ -48,33 +55,56 @@ class Training:
             raise InputError(
                 "the VGAE's loss is undefined for a complete graph: no pair is unlinked"
             )
-        weights = _glorot_weights(n, keys, settings, device)
+        inputs = n if settings.features is None else settings.features.count
+        weights = _glorot_weights(inputs, keys, settings, device)
         return cls(
             settings=settings,
             propagation=adjacency.with_loops().normalised(),
             words=words,
             noise_keys=key_tensor([stream_key(key, "noise") for key in keys], device),
+            pair_keys=key_tensor([stream_key(key, "pairs") for key in keys], device),
             edge_weight=((n * n - ones) / ones).float(),
             loss_weight=(0.5 / (n * n - ones)).float(),
             weights=weights,
             means=[torch.zeros_like(each) for each in weights],
             squares=[torch.zeros_like(each) for each in weights],
+            clock=torch.zeros((), dtype=torch.int32, device=device),
         )
 
+    @property
+    def epoch(self) -> int:
+        return int(self.clock)
+
     def __getitem__(self, models: Tensor) -> Self:
-        tensors = self.words, self.noise_keys, self.edge_weight, self.loss_weight
-        words, noise_keys, edge_weight, loss_weight = (each[models] for each in tensors)
-        weights, means, squares = (
-            [each[models] for each in group] for group in (self.weights, self.means, self.squares)
-        )
-        return type(self)(
-            *(self.settings, self.propagation[models], words, noise_keys, edge_weight, loss_weight),
-            *(weights, means, squares, self.epoch),
+        return replace(
+            self,
+            propagation=self.propagation[models],
+            words=None if self.words is None else self.words[models],
+            noise_keys=self.noise_keys[models],
+            pair_keys=self.pair_keys[models],
+            edge_weight=self.edge_weight[models],
+            loss_weight=self.loss_weight[models],
+            weights=[each[models] for each in self.weights],
+            means=[each[models] for each in self.means],
+            squares=[each[models] for each in self.squares],
+            clock=self.clock.clone(),
         )
 
     def _encode(self) -> tuple[Tensor, Tensor]:
-        hidden = self.propagation.multiply(self.weights[0], rectify=True)
+        features, first = self.settings.features, self.weights[0]
+        inputs = first if features is None else features.times(first)
+        hidden = self.propagation.multiply(inputs, rectify=True)
         return hidden, self.propagation.multiply(kernels.mix(hidden, self.weights[1]))
+
+    def _decode(self, z: Tensor, with_loss: bool) -> tuple[Tensor, Tensor | None]:
+        if self.words is not None:
+            return kernels.decode(self.words, z, self.edge_weight, with_loss)
+        assert isinstance(self.propagation, SparseAdjacency)
+        edges, draws = (
+            (self.propagation.indptr, self.propagation.indices),
+            (self.pair_keys, self.clock),
+        )
+        return kernels.decode_sampled(*edges, z, self.edge_weight, *draws, with_loss)
 
     def positions(self) -> Tensor:
         """μ, as (B, n, dim) float64."""
@@ -84,12 +114,14 @@ class Training:
         """The gradients of `weights` under this epoch's noise and, if asked, the (B,) loss."""
         d, kl_weight = self.settings.dim, self.propagation.n_nodes**-2
         hidden, heads = self._encode()
-        z, sigma = kernels.sample_latent(heads, d, self.noise_keys, self.epoch)
-        slope, loss = kernels.decode(self.words, z, self.edge_weight, with_loss)
+        z, sigma = kernels.sample_latent(heads, d, self.noise_keys, self.clock)
+        slope, loss = self._decode(z, with_loss)
         in_heads = kernels.latent_gradient(heads, z, sigma, slope, self.loss_weight, kl_weight)
         in_mixed = self.propagation.multiply(in_heads)
-        in_hidden = kernels.mix(in_mixed, self.weights[1].mT, gate=hidden)
-        gradients = [self.propagation.multiply(in_hidden), kernels.inner(hidden, in_mixed)]
+        in_first = self.propagation.multiply(kernels.mix(in_mixed, self.weights[1].mT, gate=hidden))
+        if self.settings.features is not None:
+            in_first = self.settings.features.transposed_times(in_first)
+        gradients = [in_first, kernels.inner(hidden, in_mixed)]
         if loss is not None:
             mu, log_sigma = heads[..., :d].double(), heads[..., d : 2 * d].double()
             log_sigma = log_sigma.clamp(max=kernels.MAX_LOG_SIGMA)
@@ -100,10 +132,18 @@ class Training:
     def step(self, with_loss: bool = False) -> Tensor | None:
         """One epoch of Adam. The loss, if asked, is the one before the update."""
         gradients, loss = self.gradients(with_loss)
-        self.epoch += 1
+        self.clock.add_(1)
         for state in zip(self.weights, gradients, self.means, self.squares, strict=True):
-            kernels.adam_step(*state, self.epoch, self.settings.learning_rate)
+            kernels.adam_step(*state, self.clock, self.settings.learning_rate)
         return loss
+
+    def advance(self, epochs: int) -> None:
+        """`step`, many times. A GPU replays the epoch as one CUDA graph."""
+        records = self.clock.is_cuda and self.propagation.n_nodes <= _REPLAYED_NODES
+        for left in reversed(range(epochs)):
+            (self._replay or self.step)()
+            if records and self._replay is None and left >= _REPLAYS_WORTH_RECORDING:
+                self._replay = kernels.record(self.step, self.clock.device)
 
 
 def _glorot_weights(

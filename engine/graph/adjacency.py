@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from engine import _kernels as kernels
@@ -147,14 +148,19 @@ class SparseAdjacency(Adjacency):
     @classmethod
     def of(cls, graphs: Sequence[Graph], device: torch.device, transposed: bool = False) -> Self:
         matrices = [graph.csr.T.tocsr() if transposed else graph.csr for graph in graphs]
+        return cls.of_matrices(matrices, device, any(graph.weighted for graph in graphs))
 
+    @classmethod
+    def of_matrices(
+        cls, matrices: Sequence[sparse.csr_array], device: torch.device, weighted: bool = True
+    ) -> Self:
         def joined(part: str, dtype: type) -> Tensor:
             parts = [getattr(matrix, part) for matrix in matrices]
             return to_tensor(parts[0] if len(parts) == 1 else np.concatenate(parts), device, dtype)
 
         origins = np.cumsum([0] + [matrix.nnz for matrix in matrices[:-1]], dtype=np.int64)
         indptr = np.stack([matrix.indptr for matrix in matrices]) + origins[:, None]
-        weights = joined("data", np.float64) if any(graph.weighted for graph in graphs) else None
+        weights = joined("data", np.float64) if weighted else None
         return cls(to_tensor(indptr, device), joined("indices", np.int32), weights)
 
     @property

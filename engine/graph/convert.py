@@ -27,11 +27,20 @@ def to_matrix(source: Any) -> tuple[Any, list[Any] | None]:
     return matrix, names
 
 
-def _unwrap(source: Any) -> tuple[Any, list[Any] | None]:
-    if sparse.issparse(source):
-        return source, None
+def as_scipy(source: Any) -> Any:
+    """A sparse SciPy, CuPy or torch matrix as SciPy's; None for anything else."""
     if comes_from(source, "cupyx"):
-        return source.get(), None
+        return source.get()
+    if isinstance(source, Tensor) and source.layout != torch.strided:
+        entries = source.detach().to_sparse_coo().coalesce()
+        coordinates = tuple(to_numpy(entries.indices()))
+        return sparse.coo_array((to_numpy(entries.values()), coordinates), entries.shape)
+    return source if sparse.issparse(source) else None
+
+
+def _unwrap(source: Any) -> tuple[Any, list[Any] | None]:
+    if (matrix := as_scipy(source)) is not None:
+        return matrix, None
     if comes_from(source, "networkx"):
         return _from_networkx(source), list(source)
     if comes_from(source, "igraph"):
@@ -45,10 +54,6 @@ def _unwrap(source: Any) -> tuple[Any, list[Any] | None]:
         weights = getattr(source, "edge_weight", None)
         ends = to_numpy(source.edge_index)
         return from_edges(ends[0], ends[1], weights, source.num_nodes, directed=True), None
-    if isinstance(source, Tensor) and source.layout != torch.strided:
-        entries = source.detach().to_sparse_coo().coalesce()
-        coordinates = tuple(to_numpy(entries.indices()))
-        return sparse.coo_array((to_numpy(entries.values()), coordinates), entries.shape), None
     try:
         return to_numpy(source), None
     except ValueError as error:

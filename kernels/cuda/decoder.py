@@ -70,3 +70,96 @@ def decode(
         ROWS=_ROWS,
     )
     return gradient, None if losses is None else losses.sum(1)
+
+
+@triton.jit
+def _score_pairs(
+    z: tl.tensor,
+    own: tl.tensor,
+    partners: tl.tensor,
+    present: tl.tensor,
+    pull: tl.tensor,
+    push: tl.tensor,
+    D: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> tuple:
+    """For each row, the gradient and the sum of pull softplus(−x) + push softplus(x)."""
+    axes = tl.arange(0, WIDTH)[None, None, :]
+    other = tl.load(z + partners[:, :, None] * D + axes, present[:, :, None] & (axes < D), 0.0)
+    logit = tl.sum(own[:, None, :] * other, 2)
+    small = tl.exp(-tl.abs(logit))
+    slope = tl.where(logit > 0, push - pull * small, push * small - pull) / (1.0 + small)
+    loss = (pull + push) * tl.log(1.0 + small) + tl.where(logit > 0, push, -pull) * logit
+    return tl.sum(slope[:, :, None] * other, 1), tl.sum(tl.where(present, loss, 0.0), 1)
+
+
+@triton.jit
+def _decode_sampled(
+    indptr: tl.tensor,
+    indices: tl.tensor,
+    z: tl.tensor,
+    edge_weight: tl.tensor,
+    keys: tl.tensor,
+    clock: tl.tensor,
+    gradient: tl.tensor,
+    losses: tl.tensor,
+    n: int,
+    per_draw: float,
+    D: tl.constexpr,
+    WIDTH: tl.constexpr,
+    ROWS: tl.constexpr,
+    DRAWS: tl.constexpr,
+) -> None:
+    program = tl.program_id(0).to(tl.int64)
+    b, rows = program // tl.cdiv(n, ROWS), program % tl.cdiv(n, ROWS) * ROWS + tl.arange(0, ROWS)
+    axes, step = tl.arange(0, WIDTH)[None, :], tl.arange(0, DRAWS)[None, :]
+    own_at, own_inside = (b * n + rows)[:, None] * D + axes, (rows < n)[:, None] & (axes < D)
+    own, zero = tl.load(z + own_at, own_inside, 0.0), tl.zeros((ROWS, DRAWS), tl.int32)
+    nodes, turns = zero + rows.to(tl.int32)[:, None], zero + (step >> 2)
+    u0, u1, u2, u3 = tl.philox(
+        tl.load(keys + b), nodes, turns + DRAWS // 4 * tl.load(clock), zero, zero
+    )
+    word = step & 3
+    draw = tl.where(word < 2, tl.where(word == 0, u0, u1), tl.where(word == 2, u2, u3))
+    partners = b * n + (draw.to(tl.int64) * n >> 32)
+    sums, loss = _score_pairs(z, own, partners, nodes < n, 0.0, per_draw, D, WIDTH)
+    total, positive = loss.to(tl.float64), tl.load(edge_weight + b)
+    first = tl.load(indptr + b * (n + 1) + rows, rows < n, 0)
+    last = tl.load(indptr + b * (n + 1) + rows + 1, rows < n, -1)
+    # The entry just past a row's last stands for its loop.
+    for done in range(0, tl.max(last - first).to(tl.int32) + 1, DRAWS):
+        entries = first[:, None] + done + step
+        listed = entries < last[:, None]
+        linked = b * n + tl.where(listed, tl.load(indices + entries, listed, 0), nodes)
+        present = entries <= last[:, None]
+        more, extra = _score_pairs(z, own, linked, present, positive, -1.0, D, WIDTH)
+        sums += more
+        total += extra.to(tl.float64)
+    tl.store(gradient + own_at, 2.0 * sums, own_inside)
+    if losses is not None:
+        tl.store(losses + b * n + rows, total, rows < n)
+
+
+def decode_sampled(
+    indptr: Tensor,
+    indices: Tensor,
+    z: Tensor,
+    edge_weight: Tensor,
+    keys: Tensor,
+    epoch: Tensor,
+    with_loss: bool,
+    draws: int,
+) -> tuple[Tensor, Tensor | None]:
+    batch, n, d = z.shape
+    gradient, width = torch.empty_like(z), triton.next_power_of_2(d)
+    losses = z.new_empty(batch, n, dtype=torch.float64) if with_loss else None
+    rows = min(16, 256 // width)
+    launch(
+        *(_decode_sampled, batch * triton.cdiv(n, rows), indptr, indices, z, edge_weight, keys),
+        *(epoch, gradient, losses, n, n / draws),
+        D=d,
+        WIDTH=width,
+        ROWS=rows,
+        DRAWS=draws,
+    )
+    return gradient, None if losses is None else losses.sum(1)
