@@ -31,18 +31,17 @@ def to_tensor(array: Array, device: torch.device, dtype: Any = None) -> Tensor:
     return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(device)
 
 
-def shared_tensor(value: Any) -> Tensor | None:
-    """A torch or CuPy array as a tensor on its own device; None for anything else."""
-    if comes_from(value, "cupy") and value.dtype.kind in "biuf":
-        # DLPack orders the two libraries' streams. torch cannot take negative strides.
-        return torch.from_dlpack(value if min(value.strides, default=0) >= 0 else value.copy())
-    return value.detach() if isinstance(value, Tensor) else None
+def shared_tensor(value: Any) -> Tensor:
+    """A torch or CuPy array as a tensor on the same memory."""
+    if isinstance(value, Tensor):
+        return value.detach()
+    # DLPack orders the two libraries' streams. torch cannot take negative strides.
+    return torch.from_dlpack(value if min(value.strides, default=0) >= 0 else value.copy())
 
 
 def real_tensor(name: str, value: Any) -> Tensor:
     """Any array of real numbers, left on its device. The result must not be written to."""
-    tensor = shared_tensor(value)
-    if tensor is not None and not tensor.is_complex():
+    if comes_from(value, "torch", "cupy") and not (tensor := shared_tensor(value)).is_complex():
         return tensor
     try:
         array = to_numpy(value)

@@ -10,7 +10,7 @@ from .blocks import copy_block, empty_block
 from .decoder import decode
 from .label_sums import bit_label_sums, sparse_label_sums
 from .latent import MAX_LOG_SIGMA, latent_gradient, sample_latent
-from .product import Terms, bit_product, sparse_product
+from .product import CUSPARSE_NODES, Terms, bit_product, sparse_product
 from .replay import record
 from .runtime import run_tasks, thread_count
 from .sampled_decoder import decode_sampled
@@ -19,6 +19,7 @@ from .scan import scan_csr
 from .tall import inner, mix
 
 __all__ = [
+    "CUSPARSE_NODES",
     "FRACTION_BITS",
     "MAX_LOG_SIGMA",
     "Terms",

@@ -7,6 +7,7 @@ Both compute, for each graph b of a batch and a block X of shape (B, n, k),
 with S and D diagonal, followed by max(out, 0) if `rectify`. k is a multiple of 8.
 """
 
+import importlib.util
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ from . import simd
 from .runtime import Array, aligned_zeros, host, inline, jit, run_tasks, thread_count, triton_body
 from .simd import LANES_8, LANES_16, LANES_32
 
+# Above this, cuSPARSE multiplies if CuPy is installed. The Triton body fuses the terms and takes a
+# whole batch in one launch, but gives each row to one program, which a large graph's hubs hold up.
+CUSPARSE_NODES = 100_000
 _TABLE_WORDS = 6  # 24 kB of tables, which stay in L1.
 _SPARSE_ROWS = 512
 _PREFETCH_DISTANCE = 128  # Entries ahead: enough misses in flight to hide a trip to memory.
@@ -223,9 +227,11 @@ def sparse_product(
 
     indptr: (B, n + 1) int64 offsets into the shared int32 `indices` and float64 `weights`.
     """
-    if cuda := triton_body(block, "product"):
-        return cuda.sparse_product(indptr, indices, weights, block, out, terms)
     batch, n, k = block.shape
+    large = block.is_cuda and n > CUSPARSE_NODES and len(indices) < 2**31
+    body = "cusparse" if large and importlib.util.find_spec("cupy") else "product"
+    if cuda := triton_body(block, body):
+        return cuda.sparse_product(indptr, indices, weights, block, out, terms)
     lanes = simd.lanes_for(k, block.element_size())
     offsets = indptr.numpy()
     entries = int((offsets[:, -1] - offsets[:, 0]).sum())

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from engine.arrays import UserArray, returner, to_numpy, to_tensor
+from engine.arrays import UserArray, real_tensor, returner
 from engine.devices import resolve_device
 from engine.errors import InputError
 
@@ -41,13 +40,12 @@ def procrustes(a: Any, b: Any, *, device: str = "auto") -> Alignment:
 
 
 def _checked(name: str, positions: Any, device: torch.device) -> Tensor:
-    values = to_numpy(positions)
-    if values.dtype.kind not in "biuf" or values.ndim not in (2, 3) or not values.size:
-        found = f"{values.dtype} of shape {values.shape}"
-        raise InputError(f"{name} must be real, of shape (n, d) or (B, n, d), not {found}")
-    if not np.isfinite(values).all():
+    values = real_tensor(name, positions)
+    if values.ndim not in (2, 3) or not values.numel():
+        raise InputError(f"{name} must have shape (n, d) or (B, n, d), not {tuple(values.shape)}")
+    if not values.isfinite().all():
         raise InputError(f"{name} holds NaN or infinite values")
-    return to_tensor(values, device, np.float64)
+    return values.to(device, torch.float64)
 
 
 def align(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:

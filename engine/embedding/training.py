@@ -16,7 +16,6 @@ from engine.errors import InputError
 from engine.graph.adjacency import Adjacency, SparseAdjacency
 from engine.randomness import generator, key_tensor, stream_key
 
-_REPLAYED_NODES = 100_000
 _REPLAYS_WORTH_RECORDING = 8
 
 
@@ -139,7 +138,9 @@ class Training:
 
     def advance(self, epochs: int) -> None:
         """`step`, many times. A GPU replays the epoch as one CUDA graph."""
-        records = self.clock.is_cuda and self.propagation.n_nodes <= _REPLAYED_NODES
+        # Launches cost little beside a longer block, and its cuSPARSE products cannot be recorded.
+        rows = max(self.propagation.n_nodes, self.weights[0].shape[1])
+        records = self.clock.is_cuda and rows <= kernels.CUSPARSE_NODES
         for left in reversed(range(epochs)):
             (self._replay or self.step)()
             if records and self._replay is None and left >= _REPLAYS_WORTH_RECORDING:

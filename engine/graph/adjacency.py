@@ -1,5 +1,6 @@
 """The adjacency operator: a batch of graphs on one device, as packed bits or as CSR."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from torch import Tensor
 from engine import _kernels as kernels
 from engine.arrays import to_tensor
 from engine.graph.graph import Graph
+from engine.graph.resident import Resident
 
 # Above this share of pairs, a product with packed bits beats one with CSR.
 _PACKED_DENSITY = 0.05
@@ -114,6 +116,8 @@ class BitAdjacency(Adjacency):
 
     @classmethod
     def of(cls, graphs: Sequence[Graph], device: torch.device) -> Self:
+        if residents := _residents(graphs):
+            return cls(torch.stack([each.words().to(device) for each in residents]))
         return cls(to_tensor(np.stack([graph.words() for graph in graphs]), device))
 
     @property
@@ -147,6 +151,8 @@ class SparseAdjacency(Adjacency):
 
     @classmethod
     def of(cls, graphs: Sequence[Graph], device: torch.device, transposed: bool = False) -> Self:
+        if residents := _residents(graphs):
+            return cls._of_residents(residents, device)
         matrices = [graph.csr.T.tocsr() if transposed else graph.csr for graph in graphs]
         return cls.of_matrices(matrices, device, any(graph.weighted for graph in graphs))
 
@@ -162,6 +168,27 @@ class SparseAdjacency(Adjacency):
         indptr = np.stack([matrix.indptr for matrix in matrices]) + origins[:, None]
         weights = joined("data", np.float64) if weighted else None
         return cls(to_tensor(indptr, device), joined("indices", np.int32), weights)
+
+    @classmethod
+    def _of_residents(cls, graphs: Sequence[Resident], device: torch.device) -> Self:
+        def joined(parts: list[Tensor]) -> Tensor:
+            return (
+                parts[0].to(device) if len(parts) == 1 else torch.cat([p.to(device) for p in parts])
+            )
+
+        origins = itertools.accumulate((len(graph.indices) for graph in graphs), initial=0)
+        indptr = [graph.indptr[None] + at for graph, at in zip(graphs, origins, strict=False)]
+        weights = None
+        if any(graph.weights is not None for graph in graphs):
+            weights = joined(
+                [
+                    torch.ones_like(graph.indices, dtype=torch.float64)
+                    if graph.weights is None
+                    else graph.weights
+                    for graph in graphs
+                ]
+            )
+        return cls(joined(indptr), joined([graph.indices for graph in graphs]), weights)
 
     @property
     def _per_graph(self) -> Tensor:
@@ -179,6 +206,12 @@ class SparseAdjacency(Adjacency):
 
     def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
         return kernels.sparse_label_sums(self.indptr, self.indices, self.weights, labels, values, k)
+
+
+def _residents(graphs: Sequence[Graph]) -> list[Resident]:
+    """Each graph as it lies on a GPU; nothing, unless all do."""
+    found = [graph.resident for graph in graphs if graph.resident is not None]
+    return found if len(found) == len(graphs) else []
 
 
 def adjacency_of(graphs: Sequence[Graph], device: torch.device) -> Adjacency:

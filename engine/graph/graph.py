@@ -10,12 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from engine import _kernels as kernels
-from engine.arrays import Array
+from engine.arrays import Array, to_numpy
 from engine.errors import GraphWarning, InputError
 from engine.graph.convert import to_matrix
-
-# Squares of weights, summed over many edges, must stay inside float32.
-_WEIGHT_RANGE = 1e-15, 1e15
+from engine.graph.resident import WEIGHT_RANGE, Resident, resident_of
 
 
 class Graph:
@@ -24,23 +22,30 @@ class Graph:
     `source` is a SciPy, NumPy, torch or CuPy matrix, a networkx or igraph graph (weights from the
     edge attribute `weight`) or a PyG `Data` (weights from `edge_weight`). A matrix that is
     symmetric up to round-off is undirected. A SciPy CSR matrix is shared, not copied: do not
-    change it while the graph is in use.
+    change it while the graph is in use. An undirected graph that is on a GPU stays there, until a
+    method that runs on the host needs it.
     """
 
+    n_nodes: int
     directed = False
     weighted = False
     signed = False
     n_loops = 0
+    resident: Resident | None = None
     _names: Array | None = None
     _words: Array | None = None
 
     def __init__(self, source: Any, names: Sequence[Any] | Array | None = None) -> None:
         if isinstance(source, Graph):
             vars(self).update(vars(source))
+        elif (resident := resident_of(source)) is not None:
+            self.resident, self.n_nodes = resident, len(resident.indptr) - 1
+            self.weighted = resident.weights is not None
+            self.signed, self.n_loops = resident.signed, resident.n_loops
         else:
             matrix, own_names = to_matrix(source)
             names = own_names if names is None else names
-            self.n_nodes: int = matrix.shape[0]
+            self.n_nodes = matrix.shape[0]
             if not sparse.issparse(matrix):
                 matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
                 self._words = _pack(matrix)
@@ -77,10 +82,10 @@ class Graph:
             return self._adopt(matrix)
         if not scan.unweighted:
             largest = max(matrix.data.max(), -matrix.data.min())
-            if not _WEIGHT_RANGE[0] <= largest <= _WEIGHT_RANGE[1]:
+            if not WEIGHT_RANGE[0] <= largest <= WEIGHT_RANGE[1]:
                 raise InputError(
-                    f"the largest weight must lie between {_WEIGHT_RANGE[0]:g} and "
-                    f"{_WEIGHT_RANGE[1]:g}, not at {largest:g}; rescale the weights"
+                    f"the largest weight must lie between {WEIGHT_RANGE[0]:g} and "
+                    f"{WEIGHT_RANGE[1]:g}, not at {largest:g}; rescale the weights"
                 )
             if not scan.symmetric and _symmetric_but_for_round_off(matrix, largest):
                 return self._adopt((matrix + matrix.T) / 2)
@@ -91,9 +96,14 @@ class Graph:
     @cached_property
     def csr(self) -> sparse.csr_array:
         """The adjacency matrix in canonical form. Shared: `to_scipy` gives a copy to keep."""
-        indptr, indices = kernels.bits.to_csr(self.words())
+        if self.resident is None:
+            (indptr, indices), weights = kernels.bits.to_csr(self.words()), None
+        else:
+            indptr, indices = to_numpy(self.resident.indptr), to_numpy(self.resident.indices)
+            weights = self.resident.weights
+        data = np.ones(len(indices)) if weights is None else to_numpy(weights)
         indptr = indptr.astype(sparse.get_index_dtype(maxval=len(indices)))
-        return sparse.csr_array((np.ones(len(indices)), indices, indptr), (self.n_nodes,) * 2)
+        return sparse.csr_array((data, indices, indptr), (self.n_nodes,) * 2)
 
     def words(self) -> Array:
         """Which pairs of an undirected graph are linked, as packed bits, without loops."""
@@ -119,6 +129,8 @@ class Graph:
         """Linked pairs of distinct nodes; a pair linked in both directions counts once."""
         if self._words is not None:
             return int(np.bitwise_count(self._words.view(np.uint32)).sum()) // 2
+        if self.resident is not None:
+            return (len(self.resident.indices) - self.n_loops) // 2
         pattern = abs(self.csr) + abs(self.csr.T) if self.directed else self.csr
         return (pattern.nnz - self.n_loops) // 2
 

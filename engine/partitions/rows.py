@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.arrays import Array, comes_from, to_tensor
+from engine.arrays import Array, comes_from, shared_tensor, to_tensor
 from engine.errors import InputError
 from engine.partitions.labels import encode_labels
 
@@ -16,7 +16,7 @@ _INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 def label_rows(labels: Any, n_nodes: int | None, device: torch.device) -> tuple[Tensor, bool]:
     """(P, n) integers of any size, −1 where unknown, and whether `labels` was a single row."""
     if comes_from(labels, "cupy"):
-        labels = torch.from_dlpack(labels)
+        labels = shared_tensor(labels)
     elif isinstance(labels, np.ndarray) and labels.dtype in ("u1", "i1", "i2", "i4", "i8"):
         labels = to_tensor(labels, torch.device("cpu"))
     if not (isinstance(labels, Tensor) and labels.dtype in _INTEGERS):

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.metrics import roc_auc_score
 
 import kernels
 from engine import InputError, vgae
+from engine.embedding import autoencoder
+from engine.embedding.features import features_of
 from engine.embedding.training import Settings, Training
 from tests.graphs import operator, random_graph
 
@@ -20,11 +24,12 @@ def noise(n, d, keys, epoch):
 class Reference(torch.nn.Module):
     """Kipf and Welling's model on PyTorch Geometric's layers, in float64."""
 
-    def __init__(self, dense, first, heads, settings):
+    def __init__(self, dense, features, first, heads, settings):
         from torch_geometric.nn import VGAE, GCNConv
 
         super().__init__()
         self.edges, self.targets = torch.tensor(np.array(dense.nonzero())), torch.tensor(dense)
+        self.features = torch.tensor(features)
         self.targets.fill_diagonal_(1)
         hidden, d = settings.hidden, settings.dim
         matrices = first[:, :hidden], heads[:hidden, :d], heads[:hidden, d : 2 * d]
@@ -34,7 +39,7 @@ class Reference(torch.nn.Module):
         self.model = VGAE(torch.nn.Identity())
 
     def encode(self):
-        hidden = self.layers[0](torch.eye(len(self.targets)).double(), self.edges).relu()
+        hidden = self.layers[0](self.features, self.edges).relu()
         return self.layers[1](hidden, self.edges), self.layers[2](hidden, self.edges)
 
     def loss(self, epsilon):
@@ -47,12 +52,19 @@ class Reference(torch.nn.Module):
         return n * n / (2 * (n * n - ones)) * error + self.model.kl_loss(mu, log_sigma) / n
 
 
-def check_against_pyg(storage, n, settings, epochs, device):
+def check_against_pyg(storage, n, settings, features, epochs, device):
     dense, d = random_graph(n), settings.dim
+    if features is not None:
+        settings = replace(settings, features=features_of(features, n, device))
     dense[0] = dense[:, 0] = 0
     words = operator("bits", [dense], device).words
     training = Training.start(operator(storage, [dense], device), words, [7], settings)
-    reference = Reference(dense, *(each[0] for each in training.weights), settings)
+    reference = Reference(
+        dense,
+        np.eye(n) if features is None else features,
+        *(each[0] for each in training.weights),
+        settings,
+    )
     adam = torch.optim.Adam(reference.parameters(), settings.learning_rate)
     for epoch in range(epochs):
         adam.zero_grad()
@@ -71,11 +83,23 @@ def check_against_pyg(storage, n, settings, epochs, device):
     )
 
 
+def random_features(count, share, n=75):
+    rng = np.random.default_rng(count)
+    return rng.normal(size=(n, count)) * (rng.random((n, count)) < share)
+
+
 @pytest.mark.parametrize(
-    ("storage", "settings"), [("bits", Settings(2)), ("csr", Settings(3, 13, 0.02))]
+    ("storage", "settings", "features"),
+    [
+        ("bits", Settings(2), None),
+        ("csr", Settings(3, 13, 0.02), None),
+        ("bits", Settings(2), random_features(11, 1)),
+        ("csr", Settings(2), random_features(40, 0.05)),
+        ("csr", Settings(2), random_features(90, 0.05)),
+    ],
 )
-def test_loss_gradients_and_training_match_autograd_on_pyg(storage, settings, device):
-    check_against_pyg(storage, 75, settings, 15, device)
+def test_loss_gradients_and_training_match_autograd_on_pyg(storage, settings, features, device):
+    check_against_pyg(storage, 75, settings, features, 15, device)
 
 
 def test_the_noise_is_standard_normal_and_fresh(device):
@@ -86,10 +110,13 @@ def test_the_noise_is_standard_normal_and_fresh(device):
     np.testing.assert_allclose(np.cov(columns.T), np.eye(12), atol=0.07)
 
 
-def test_the_default_trains_until_the_embedding_predicts_links():
+@pytest.mark.parametrize("sampled_loss", [False, True])
+def test_the_default_trains_until_the_embedding_predicts_links(sampled_loss):
     blocks = np.arange(150) % 3
     same = blocks[:, None] == blocks
-    found = vgae(np.where(same, random_graph(150, 0.3), random_graph(150, 0.05)))
+    graph = np.where(same, random_graph(150, 0.3), random_graph(150, 0.05))
+    found = vgae(graph, sampled_loss=sampled_loss)
+    assert found.sampled_loss is sampled_loss
     assert roc_auc_score(same.ravel(), (found.positions @ found.positions.T).ravel()) > 0.99
     assert found.effective_rank > 1.8
 
@@ -100,6 +127,40 @@ def test_a_model_does_not_depend_on_the_rest_of_its_batch():
     np.testing.assert_allclose(vgae(graphs[0], epochs=30).positions, together.positions[0], 1e-4)
     assert together.epochs.tolist() == [30] * 3
     assert not np.allclose(vgae(graphs[0], epochs=30, seed=1).positions, together.positions[0])
+
+
+def test_only_a_large_sparse_graph_is_sampled_by_default(monkeypatch):
+    monkeypatch.setattr(autoencoder, "SAMPLED_NODES", 100)
+    graphs = random_graph(100, 0.02), random_graph(101, 0.02), random_graph(101, 0.3)
+    assert [vgae(each, epochs=1).sampled_loss for each in graphs] == [False, True, False]
+    with pytest.raises(InputError, match="up to 100,000 nodes"):
+        vgae(sparse.csr_array((10**6, 10**6)), sampled_loss=False)
+
+
+@pytest.mark.parametrize("kind", [sparse.coo_array, lambda x: torch.tensor(x).to_sparse(), list])
+def test_features_of_any_kind_give_the_same_in_any_batch(kind):
+    graph, features = random_graph(75), random_features(9, 0.5)
+    expected = vgae(graph, epochs=5, features=features, sampled_loss=True).positions
+    found = vgae(
+        [graph, random_graph(75, seed=1)], epochs=5, features=kind(features), sampled_loss=True
+    )
+    np.testing.assert_allclose(found.positions[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("features", "cause"),
+    [
+        (np.ones((8, 2)), r"shape \(9, f\)"),
+        (np.ones(9), "shape"),
+        (np.full((9, 2), np.nan), "NaN"),
+        (sparse.eye_array(9) * np.inf, "finite"),
+        (np.zeros((9, 2)), "every feature is zero"),
+        ([["a"]] * 9, "real numbers"),
+    ],
+)
+def test_bad_features_name_their_cause(features, cause):
+    with pytest.raises(InputError, match=cause):
+        vgae(random_graph(9), features=features)
 
 
 def test_degenerate_graphs():

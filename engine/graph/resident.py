@@ -1,0 +1,93 @@
+"""Graphs that arrive on a GPU, checked there and left there."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from engine import _kernels as kernels
+from engine.arrays import comes_from, shared_tensor
+
+# Squares of weights, summed over many edges, must stay inside float32.
+WEIGHT_RANGE = 1e-15, 1e15
+
+
+class Resident(NamedTuple):
+    """An undirected graph in canonical CSR form."""
+
+    indptr: Tensor  # int64
+    indices: Tensor  # int32
+    weights: Tensor | None  # float64
+    signed: bool
+    n_loops: int
+
+    def words(self) -> Tensor:
+        """The linked pairs as `kernels.bits` packs them."""
+        n, columns = len(self.indptr) - 1, self.indices
+        rows = torch.repeat_interleave(self.indptr.diff(), output_size=len(columns))
+        bits = (rows != columns).int() << (columns & 31)
+        # The bits are distinct, so a sum is a union.
+        words = columns.new_zeros(kernels.bits.word_count(n) * n)
+        return words.index_add_(0, (columns >> 5).long() * n + rows, bits).view(-1, n)
+
+
+def resident_of(source: Any) -> Resident | None:
+    """None unless `source` is on a GPU, exactly symmetric and in no need of mending.
+
+    The host then mends it, or says what is wrong.
+    """
+    if (entries := _entries(source)) is None:
+        return None
+    n, rows, columns, values = entries
+    if not len(values) or values.is_complex() or not len(rows) == len(columns) == len(values):
+        return None
+    keys, order = (rows.long() * n + columns).sort()
+    mirrored, mirrored_order = (columns.long() * n + rows).sort()
+    values = values.double()
+    weights, largest = values[order], values.abs().max()
+    sound = (
+        (keys == mirrored).all() & (weights == values[mirrored_order]).all(),
+        (keys.diff() > 0).all() & values.all(),
+        (columns.min() >= 0) & (columns.max() < n) & (rows.min() >= 0) & (rows.max() < n),
+        (largest >= WEIGHT_RANGE[0]) & (largest <= WEIGHT_RANGE[1]),
+    )
+    traits = (
+        torch.stack(sound).all(),
+        (values != 1).any(),
+        (values < 0).any(),
+        (rows == columns).sum(),
+    )
+    usable, weighted, signed, n_loops = torch.stack([each.long() for each in traits]).tolist()
+    if not usable:
+        return None
+    indptr = torch.searchsorted(keys, torch.arange(n + 1, device=keys.device) * n)
+    return Resident(
+        indptr, columns[order].int(), weights if weighted else None, bool(signed), n_loops
+    )
+
+
+def _entries(source: Any) -> tuple[int, Tensor, Tensor, Tensor] | None:
+    """The node count, and the stored entries' rows, columns and values."""
+    if comes_from(source, "torch_geometric"):
+        ends, weights = (getattr(source, name, None) for name in ("edge_index", "edge_weight"))
+        if not (isinstance(ends, Tensor) and ends.is_cuda):
+            return None
+        weights = (
+            ends.new_ones(ends.shape[1])
+            if weights is None
+            else torch.as_tensor(weights, device=ends.device)
+        )
+        return (source.num_nodes, ends[0], ends[1], weights.detach()) if weights.ndim == 1 else None
+    if not (comes_from(source, "cupy", "cupyx") or (isinstance(source, Tensor) and source.is_cuda)):
+        return None
+    if source.ndim != 2 or (n := source.shape[0]) != source.shape[1]:
+        return None
+    if comes_from(source, "cupyx"):
+        listed = source.tocoo()
+        return n, shared_tensor(listed.row), shared_tensor(listed.col), shared_tensor(listed.data)
+    matrix = shared_tensor(source)
+    if matrix.layout != torch.strided:
+        listed = matrix.to_sparse_coo().coalesce()
+        return n, listed.indices()[0], listed.indices()[1], listed.values()
+    rows, columns = matrix.nonzero(as_tuple=True)
+    return n, rows, columns, matrix[rows, columns]
