@@ -26,6 +26,7 @@ COMMANDS = {
     "compare": "test whether a graph changed between two snapshots, and where",
     "domains": "call domains in a Hi-C contact map",
     "report": "rebuild the figures and report of a sweep's folder",
+    "doctor": "name the device, and check every kernel on it",
 }
 FAILED, INTERRUPTED = 1, 130
 
@@ -85,4 +86,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
-    return 0
+    return FAILED if result.failed else 0

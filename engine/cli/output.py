@@ -36,6 +36,7 @@ class Result:
     sections: Callable[[], Iterable[Section]] = tuple  # Called inside `plotting.styled()`.
     # Writers of further kinds of -o file, by suffix, such as ".bed".
     formats: Mapping[str, Callable[[], bytes]] | None = None
+    failed: bool = False  # The result is delivered, and the exit status is 1.
 
 
 def check_destinations(arguments: Namespace) -> None:
