@@ -41,8 +41,8 @@ def to_graph(source: Source, edges: Edges, directed: bool | None) -> Graph:
         pair = f"{edges.names[edges.sources[at]]!r} and {edges.names[edges.targets[at]]!r}"
         raise source.error(f"weights must be finite, not {edges.weights[at]} between {pair}")
     mirror = not (edges.directed if directed is None else directed)
-    ends = (np.asarray(each, np.int64) for each in (edges.sources, edges.targets))
-    found = kernels.edges.assemble(*ends, edges.weights, n, mirror)
+    sources, targets = (np.asarray(each, np.int64) for each in (edges.sources, edges.targets))
+    found = kernels.edges.assemble(sources, targets, edges.weights, n, mirror)
     try:
         graph = Graph(
             sparse.csr_array((found.data, found.indices, found.indptr), (n, n)), edges.names
@@ -75,6 +75,7 @@ def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Ar
 
     Names are sorted, by value if all are digits, so that the order of lines changes no result.
     """
+    ids: Array | None
     if all(pa.types.is_signed_integer(each.type) for each in (sources, targets)):
         ids = np.concatenate([sources.to_numpy(), targets.to_numpy()], dtype=np.int64)
     else:

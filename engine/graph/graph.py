@@ -191,5 +191,14 @@ def _pack(dense: Array) -> Array | None:
 
 def _symmetric_but_for_round_off(matrix: sparse.csr_array, largest: float) -> bool:
     """Each entry matches its mirror to six digits, or is noise beside the largest weight."""
-    excess = abs(matrix - matrix.T) - 1e-6 * abs(matrix)
-    return bool(excess.max() <= 8 * np.finfo(matrix.dtype).eps * largest)
+
+    def mirrored(entries: Any, mirrors: Any) -> bool:
+        excess = abs(entries - mirrors) - 1e-6 * abs(entries)
+        return bool(excess.max() <= 8 * np.finfo(matrix.dtype).eps * largest)
+
+    # A few entries give most directed graphs away, which spares the transpose.
+    at = np.arange(0, matrix.nnz, -(-matrix.nnz // 32))
+    rows = matrix.indptr.searchsorted(at.astype(matrix.indptr.dtype), "right") - 1
+    return mirrored(matrix.data[at], matrix[matrix.indices[at], rows]) and mirrored(
+        matrix, matrix.T
+    )

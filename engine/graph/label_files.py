@@ -1,5 +1,6 @@
 """Reading node labels, and matching them to a graph by name."""
 
+import functools
 import os
 import re
 from typing import Any
@@ -19,6 +20,7 @@ from engine.graph.spellings import note_doubtful_spellings
 from engine.graph.tables import Table, as_text, first_true, read_parquet, read_text, table_of
 
 _UNKNOWN = -1
+_ROWS_SAMPLED = 5000
 
 
 def read_labels(
@@ -70,7 +72,8 @@ def _header_is_mistaken(table: Table, names: pa.Array) -> bool:
     if len(table.columns) == 1:
         return len(table) == len(names) + (1 if table.header is None else -1)
     top = list(table.header or (cells[0].as_py() for cells in table.columns))
-    found = pc.is_in(pa.array(top, pa.string()), names).to_pylist()
+    present = names.filter(pc.is_in(names, pa.array(top, pa.string()))).to_pylist()
+    found = [cell in present for cell in top]
     if table.header is not None:
         return found[0] and not all(map(headings.is_known, table.header))
     unique_label = pc.sum(pc.equal(table.columns[-1], top[-1])).as_py() == 1
@@ -159,24 +162,28 @@ def _ranges(table: Table, column: str | int | None, names: pa.Array) -> pa.Array
 
 
 def _rows_of(cells: Any, names: pa.Array) -> Any:
-    """The graph's row for each cell, or null. Our own tables write =1+1 as '=1+1."""
-    cells = as_text(cells)
+    """The graph's row for each cell, or null."""
     rows = pc.index_in(cells, names)
-    if rows.null_count:
-        bare = pc.replace_substring_regex(cells, r"^'(\s*[=+\-@]|[\t\r])", r"\1")
-        rows = pc.coalesce(rows, pc.index_in(bare, names))
-    return rows
+    return pc.coalesce(rows, pc.index_in(_bare(cells), names)) if rows.null_count else rows
+
+
+def _bare(cells: Any) -> Any:
+    """Our own tables write =1+1 as '=1+1."""
+    return pc.replace_substring_regex(cells, r"^'(\s*[=+\-@]|[\t\r])", r"\1")
 
 
 def _node_column(table: Table, labels: int | None, names: pa.Array) -> int:
     """The column that names the most different nodes; of equals, one with a likely heading."""
     likely = headings.find(table.header or (), headings.NODES)
+    sample = np.arange(0, len(table), max(1, min(len(table), len(names)) // _ROWS_SAMPLED))
 
+    @functools.cache
     def merit(column: int) -> tuple[bool, int, bool]:
         cells = table.columns[column]
         if pa.types.is_nested(cells.type):
             return False, 0, False
-        found = pc.count_distinct(_rows_of(cells, names)).as_py()
+        listed = as_text(cells.take(sample))
+        found = pc.sum(pc.or_(*(pc.is_in(names, x) for x in (listed, _bare(listed))))).as_py()
         is_index = table.header is not None and not table.header[column] and len(table.columns) > 2
         return found > 0 and (column in likely or not (likely or is_index)), found, column in likely
 
@@ -186,7 +193,7 @@ def _node_column(table: Table, labels: int | None, names: pa.Array) -> int:
     named = [c for c in columns if c not in headings.find(table.header or (), headings.LABELS)]
     best = max(columns, key=merit)
     # Gephi keeps names under "Label"; small whole labels also match numbered nodes by chance.
-    return best if best in named or 2 * merit(best)[1] > len(table) else (named or columns)[0]
+    return best if best in named or 2 * merit(best)[1] > len(sample) else (named or columns)[0]
 
 
 def _label_column(table: Table, nodes: int, column: str | int | None) -> int:

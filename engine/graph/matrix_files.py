@@ -112,7 +112,7 @@ def matrix_among(source: Source, arrays: dict[str, Array]) -> Any:
         else:
             matrix = None
         if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)  # type: ignore[union-attr]
+            matrix.check_format(full_check=True)
     except (*_DAMAGE, KeyError, TypeError, NotImplementedError) as error:
         raise source.error(f"the sparse matrix is damaged: {error}") from None
     if matrix is not None:

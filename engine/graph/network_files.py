@@ -47,8 +47,9 @@ class Network:
             raise self.source.error(f"edges have no attribute {weight!r}; they have {have}")
         weights = None
         if weight is not False and len(self.ends):
-            given = [1 if cell in (None, "") or cell != cell else cell for cell in fields[weight]]  # type: ignore[index]
-            cells = given if _is_numeric(fields[weight]) else [str(cell) for cell in given]  # type: ignore[index]
+            written = fields[str(weight)]
+            given = [1 if cell in (None, "") or cell != cell else cell for cell in written]
+            cells = given if _is_numeric(written) else [str(cell) for cell in given]
             weights = table_of(self.source, [cells]).numbers(0)
         edges = Edges(self.ends[:, 0], self.ends[:, 1], weights, self.names, bool(self.arcs.any()))
         return with_mirrors(edges, ~self.arcs) if edges.directed else edges

@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatter
 
 from engine.arrays import Array
@@ -22,7 +23,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
@@ -61,7 +62,8 @@ def series_style(index: int) -> dict[str, Any]:
 def dots(axes: Axes, x: Any, y: Any, crowd: int, **style: Any) -> None:
     """A scatter plot whose dots are the smaller, the larger the `crowd` that they are among."""
     size = float(np.clip(90 / np.sqrt(1 + crowd), 2.5, 5))
-    axes.plot(x, y, **{"ls": "", "marker": "o", "ms": size, "mew": 0} | style)
+    style = {"ls": "", "marker": "o", "ms": size, "mew": 0} | style
+    axes.plot(x, y, **style)
 
 
 def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -> None:
@@ -76,13 +78,12 @@ def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -
 
 def shared_legend(figure: Figure, **style: Any) -> None:
     """One legend below all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     columns = min(len(entries), max(1, int(figure.get_figwidth() / 1.3)))
-    place = "outside lower center"
-    figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns, **style)
+    figure.legend(entries.values(), [*entries], loc="outside lower center", ncols=columns, **style)
 
 
 def render(figure: Figure, *formats: str) -> list[bytes]:
