@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,10 @@ from torch import Tensor
 from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, returner
 from engine.devices import resolve_device
-from engine.entropy.networks import Network, between
+from engine.entropy.networks import Network
 from engine.errors import InputError
 from engine.graph.graph import Graph
-from engine.partitions.labels import encode_labels
-from engine.partitions.rows import coded_rows, compact, label_rows, lift
+from engine.partitions.rows import coded_rows, in_chunks, label_rows
 
 
 class Scorer:
@@ -38,30 +38,33 @@ class Scorer:
     def h2(self, labels: Array) -> float:
         """Of (n,) integer labels from −1 to about n."""
         codes = np.add(labels, 1, dtype=np.int32)
-        return self.bits(kernels.entropy.saving(self.network, codes, 0.0, 0.0))
+        return self.bits(kernels.entropy.saving(self.network, codes, codes, 0.0, 0.0))
 
     def h2_rows(self, rows: Tensor) -> Tensor:
         """Of (P, n) integer labels."""
-        arguments = self.network, self._middles, self.graph.weighted
-        savings = kernels.entropy.savings(*arguments, rows)
+        savings = self._savings(rows)
         if savings.isnan().any():
-            savings = kernels.entropy.savings(*arguments, coded_rows(rows)[0])
+            savings = torch.cat([self._savings(coded_rows(part)[0]) for part in in_chunks(rows)])
         return self.bits(savings)
 
-    def tree(self, levels: list[Array]) -> float:
-        """Of nested, compact int32 partitions, coarsest first."""
-        return self.bits(tree_saving(self.network, levels))
+    def trees(self, trees: Tensor) -> Tensor:
+        """Of (P, L, n) integer labels, coarsest first, which are refused unless nested."""
+        savings = [nested_saving(self._savings, _nested(part)) for part in in_chunks(trees)]
+        return self.bits(torch.cat(savings))
+
+    def _savings(self, rows: Tensor, bins: Tensor | None = None) -> Tensor:
+        arguments = self.network, self._middles, self.graph.weighted
+        return kernels.entropy.savings(*arguments, rows, None if bins is rows else bins)
+
+
+def nested_saving(saving: Callable[[Any, Any], Any], levels: Sequence[Any]) -> Any:
+    """A group saves −I ln(s / its parent's s), and each of the two logarithms is one `saving`."""
+    own = sum(saving(level, level) for level in levels)
+    return own - sum(saving(fine, coarse) for coarse, fine in itertools.pairwise(levels))
 
 
 def tree_saving(network: Network, levels: list[Array]) -> float:
-    # From the finest level up, an edge counts once, in the group where its ends first meet.
-    total = 0.0
-    while levels:
-        *levels, finest = levels
-        total += kernels.entropy.saving(network, finest, 0.0, 0.0)
-        if levels:
-            network, levels = between(network, finest), [lift(each, finest) for each in levels]
-    return total
+    return nested_saving(lambda *pair: kernels.entropy.saving(network, *pair, 0.0, 0.0), levels)
 
 
 def structural_entropy(graph: Any, labels: Any = None, device: str = "auto") -> UserArray:
@@ -76,29 +79,40 @@ def structural_entropy(graph: Any, labels: Any = None, device: str = "auto") -> 
         return scorer.h1
     rows, single = label_rows(labels, scorer.graph.n_nodes, chosen)
     entropies = scorer.h2_rows(rows)
-    source = graph if isinstance(labels, np.ndarray | list | tuple) else labels
-    return entropies.item() if single else returner(source)(entropies)
+    return entropies.item() if single else _like(labels, graph, entropies)
 
 
-def tree_entropy(graph: Any, levels: Any) -> UserArray:
+def tree_entropy(graph: Any, levels: Any, device: str = "auto") -> UserArray:
     """The entropy of (L, n) nested partitions, coarsest first: H2 for one level, H3 for two.
 
     Each group must lie inside one group of the level before it. A (P, L, n) array holds P trees
-    and gives a (P,) array. Conventions are those of `structural_entropy`. O(L n + m) time a tree.
+    and gives a (P,) array. Conventions are those of `structural_entropy`. O(P L (n + m)) time.
     """
+    chosen = resolve_device(device)
     scorer = Scorer(Graph(graph).simple("Structural entropy"))
+    n_nodes = scorer.graph.n_nodes
     if getattr(levels, "ndim", None) != 3:
-        return scorer.tree(_nested(levels, scorer.graph.n_nodes))
-    entropies = [scorer.tree(_nested(tree, scorer.graph.n_nodes)) for tree in levels]
-    return returner(levels)(torch.from_numpy(np.array(entropies)))
+        return scorer.trees(label_rows(levels, n_nodes, chosen)[0][None]).item()
+    if levels.shape[2] != n_nodes:
+        raise InputError(f"levels of shape {tuple(levels.shape)} were given for {n_nodes} nodes")
+    rows = label_rows(levels.reshape(-1, n_nodes), n_nodes, chosen)[0]
+    return _like(levels, graph, scorer.trees(rows.view(levels.shape)))
 
 
-def _nested(levels: Any, n_nodes: int) -> list[Array]:
-    rows = [compact(row + 1) for row in np.atleast_2d(encode_labels(levels, n_nodes)[0])]
-    for index, (coarse, fine) in enumerate(itertools.pairwise(rows)):
-        if len(astray := np.flatnonzero(lift(coarse, fine)[fine] != coarse)):
+def _like(labels: Any, graph: Any, entropies: Tensor) -> UserArray:
+    return returner(graph if isinstance(labels, np.ndarray | list | tuple) else labels)(entropies)
+
+
+def _nested(trees: Tensor) -> list[Tensor]:
+    """Each level as (P, n) codes from 0."""
+    coded = [coded_rows(level) for level in trees.unbind(1)]
+    levels = [codes + 1 for codes, _ in coded]
+    for index, (coarse, fine) in enumerate(itertools.pairwise(levels)):
+        parents = coarse.new_empty(len(trees), coded[index + 1][1] + 2).scatter_(1, fine, coarse)
+        if not torch.equal(lifted := parents.gather(1, fine), coarse):
+            node = (lifted != coarse).nonzero()[0, 1]
             raise InputError(
-                f"levels must be nested, coarsest first, but the group of node {astray[0]} in "
+                f"levels must be nested, coarsest first, but the group of node {node} in "
                 f"level {index + 1} spans several groups of level {index}"
             )
-    return rows
+    return levels

@@ -67,7 +67,8 @@ class Search:
         return len(self.network.shares)
 
     def score(self, labels: Array) -> Found:
-        return Found(labels, kernels.entropy.saving(self.network, labels, self.balance, self.toll))
+        saving = kernels.entropy.saving(self.network, labels, labels, self.balance, self.toll)
+        return Found(labels, saving)
 
     def descend(self, labels: Array, passes: int, key: int, shakes: int = 0) -> Array:
         """A copy of `labels`, improved."""

@@ -1,5 +1,6 @@
 """How far two partitions agree: NMI, ARI and VI, for one pair or a batch."""
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, returner
 from engine.devices import resolve_device
 from engine.errors import InputError
-from engine.partitions.rows import coded_rows, label_rows
+from engine.partitions.rows import coded_rows, in_chunks, label_rows
 
 
 class Agreement(NamedTuple):
@@ -56,9 +57,14 @@ def agreement(rows: Array, classes: Array) -> Agreement:
     return _compare(torch.from_numpy(np.atleast_2d(rows)), torch.from_numpy(classes)[None])
 
 
-def _compare(rows: Tensor, classes: Tensor) -> Agreement:
+def _sums(rows: Tensor, classes: Tensor) -> Tensor:
     (rows, top), (classes, class_top) = coded_rows(rows), coded_rows(classes)
-    sums = kernels.entropy.contingency_sums(rows, classes, max(top, class_top) + 1)
+    return kernels.entropy.contingency_sums(rows, classes, max(top, class_top) + 1)
+
+
+def _compare(rows: Tensor, classes: Tensor) -> Agreement:
+    partners = in_chunks(classes) if len(classes) > 1 else itertools.repeat(classes)
+    sums = torch.cat(list(map(_sums, in_chunks(rows), partners)))
     logs, pairs, n = sums[..., 0], sums[..., 1], sums[:, 0, 2]
     if not n.all():
         raise InputError("no node has a known label in both partitions")

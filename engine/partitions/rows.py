@@ -11,14 +11,17 @@ from engine.errors import InputError
 from engine.partitions.labels import encode_labels
 
 _INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_LABELS_AT_ONCE = 1 << 23
 
 
 def label_rows(labels: Any, n_nodes: int | None, device: torch.device) -> tuple[Tensor, bool]:
     """(P, n) integers of any size, −1 where unknown, and whether `labels` was a single row."""
     if comes_from(labels, "cupy"):
         labels = shared_tensor(labels)
-    elif isinstance(labels, np.ndarray) and labels.dtype in ("u1", "i1", "i2", "i4", "i8"):
-        labels = to_tensor(labels, torch.device("cpu"))
+    elif isinstance(labels, np.ndarray) and np.can_cast(labels.dtype, np.int64):
+        # torch does little with wider unsigned types.
+        kind = np.uint8 if labels.dtype == np.uint8 else np.promote_types(labels.dtype, np.int8)
+        labels = to_tensor(labels, torch.device("cpu"), kind)
     if not (isinstance(labels, Tensor) and labels.dtype in _INTEGERS):
         codes = encode_labels(labels, _width(labels) if n_nodes is None else n_nodes)[0]
         labels = torch.from_numpy(codes)
@@ -33,6 +36,12 @@ def label_rows(labels: Any, n_nodes: int | None, device: torch.device) -> tuple[
 def _width(labels: Any) -> int:
     shape = labels.shape if hasattr(labels, "shape") else np.array(labels, object).shape
     return shape[-1] if shape else 0
+
+
+def in_chunks(rows: Tensor) -> tuple[Tensor, ...]:
+    """Views of a batch that are cheap to copy as int64, in whole tiles of 64 where they fit."""
+    fitting = max(1, _LABELS_AT_ONCE // rows[0].numel())
+    return rows.split(fitting // 64 * 64 or fitting)
 
 
 def coded_rows(rows: Tensor) -> tuple[Tensor, int]:

@@ -16,6 +16,7 @@ _UNIT = 2.0**62
 @triton.jit
 def _slab_savings(
     codes: tl.tensor,
+    bins: tl.tensor,
     middles: tl.tensor,
     indptr: tl.tensor,
     indices: tl.tensor,
@@ -43,13 +44,18 @@ def _slab_savings(
                 same += match.to(tl.int32)
             else:
                 same += tl.where(match, tl.load(weights + entry), 0.0)
-        total -= 2 * same * tl.load(logs + own.to(tl.int64) * width + lanes, inside, 0.0)
+        home = tl.load(bins + u * width + lanes, inside, 0).to(tl.int64)
+        total -= 2 * same * tl.load(logs + home * width + lanes, inside, 0.0)
     tl.store(out + slab * width + lanes, total, inside)
 
 
-def savings(network: Any, middles: Any, weighted: bool, labels: Tensor) -> Tensor:
+def savings(
+    network: Any, middles: Any, weighted: bool, labels: Tensor, bins: Tensor | None
+) -> Tensor:
     n, device = labels.shape[1], labels.device
-    lowest, highest = map(int, labels.aminmax())
+    layers = [rows for rows in (labels, bins) if rows is not None]
+    extremes = [int(extreme) for rows in layers for extreme in rows.aminmax()]
+    lowest, highest = min(extremes), max(extremes)
     if lowest < -1 or highest >= 4 * n + 255:
         return labels.new_full((len(labels),), torch.nan, dtype=torch.float64)
     arrays = middles, network.indptr, network.indices, network.weights if weighted else None
@@ -57,16 +63,16 @@ def savings(network: Any, middles: Any, weighted: bool, labels: Tensor) -> Tenso
     # Volumes are summed in fixed point, where the order of additions cannot matter.
     units = (torch.from_numpy(network.shares).to(device) * _UNIT).long()[:, None]
     narrow, slabs = torch.uint8 if highest < 255 else torch.int32, triton.cdiv(n, _NODES)
-    results = []
-    for rows in labels.split(max(16, _LABELS_AT_ONCE // max(n, highest) // 16 * 16)):
-        width = len(rows)
-        codes = (rows.int() + 1).to(narrow).T.contiguous()
+    results, step = [], max(16, _LABELS_AT_ONCE // max(n, highest) // 16 * 16)
+    for parts in zip(*(rows.split(step) for rows in layers), strict=True):
+        width = len(parts[0])
+        codes = [(rows.int() + 1).to(narrow).T.contiguous() for rows in parts]
         volumes = units.new_zeros(highest + 2, width)
-        volumes.scatter_add_(0, codes.long(), units.expand(n, width))
+        volumes.scatter_add_(0, codes[-1].long(), units.expand(n, width))
         logs = (volumes.clamp_(min=1).double() / _UNIT).log_()
         out = logs.new_empty(slabs, width)
         programs = slabs * triton.cdiv(width, _PARTITIONS)
-        arguments = *graph, logs, out, n, width
-        launch(_slab_savings, programs, codes, *arguments, NODES=_NODES, PARTITIONS=_PARTITIONS)
+        arguments = codes[0], codes[-1], *graph, logs, out, n, width
+        launch(_slab_savings, programs, *arguments, NODES=_NODES, PARTITIONS=_PARTITIONS)
         results.append(out.sum(0))
     return torch.cat(results)

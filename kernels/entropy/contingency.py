@@ -1,4 +1,4 @@
-"""What NMI, ARI and VI need of a contingency table, without storing one."""
+"""What NMI, ARI and VI need of a contingency table."""
 
 import numpy as np
 import torch
@@ -16,9 +16,35 @@ def _add_count(sums: Array, count: int) -> None:
 
 
 @jit
-def _contingency_sums(
+def _table_sums(
+    start: int, stop: int, rows: Array, classes: Array, bound: int, width: int, out: Array
+) -> None:
+    """For few groups, whose table is cheap to scan. Row and column 0 take the unknown."""
+    table, totals = np.empty((bound + 1) * width, np.int32), np.zeros(width, np.int64)
+    for p in range(start, stop):
+        row, kinds = rows[p], classes[p % len(classes)]
+        for at in range(len(table)):
+            table[at] = 0
+        for v in range(len(row)):
+            table[np.uint64(row[v] * width + kinds[v] + width + 1)] += 1
+        for label in range(1, bound + 1):
+            size = 0
+            for kind in range(1, width):
+                count = np.int64(table[label * width + kind])
+                _add_count(out[p, 2], count)
+                size += count
+                totals[kind] += count
+            _add_count(out[p, 0], size)
+        for kind in range(1, width):
+            _add_count(out[p, 1], totals[kind])
+            totals[kind] = 0
+
+
+@jit
+def _sorted_sums(
     start: int, stop: int, rows: Array, order: Array, sorted_classes: Array, bound: int, out: Array
 ) -> None:
+    """For any number of groups: one class, and so one column of the table, at a time."""
     n = rows.shape[1]
     # Slot 0 takes the unknown.
     cells, sizes = np.zeros(bound + 1, np.int64), np.zeros(bound + 1, np.int64)
@@ -54,8 +80,12 @@ def contingency_sums(rows: Tensor, classes: Tensor, bound: int) -> Tensor:
     """
     if cuda := triton_body(rows, "contingency"):
         return cuda.contingency_sums(rows, classes, bound)
-    sorted_classes, order = classes.sort(dim=1, stable=True)
-    out = np.zeros((len(rows), 3, 3))
-    arrays = rows.numpy(), order.numpy(), sorted_classes.numpy()
-    run_tasks(_contingency_sums, len(rows), 2 * rows.numel(), *arrays, bound, out)
+    out, width = np.zeros((len(rows), 3, 3)), int(classes.max()) + 2
+    if (bound + 1) * width <= 2 * rows.shape[1]:
+        pair = rows.numpy(), classes.numpy()
+        run_tasks(_table_sums, len(rows), rows.numel(), *pair, bound, width, out)
+    else:
+        sorted_classes, order = classes.sort(dim=1, stable=True)
+        arrays = rows.numpy(), order.numpy(), sorted_classes.numpy()
+        run_tasks(_sorted_sums, len(rows), 2 * rows.numel(), *arrays, bound, out)
     return torch.from_numpy(out)

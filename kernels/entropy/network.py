@@ -82,19 +82,22 @@ def degrees_and_middles(indptr: Array, indices: Array, weights: Array) -> tuple[
 
 
 @jit
-def saving(network: Network, labels: Array, balance: float, toll: float) -> float:
-    """Σ (balance − I) ln s − toll over the groups of int32 labels from 0."""
+def saving(network: Network, labels: Array, bins: Array, balance: float, toll: float) -> float:
+    """Σ (balance − I) ln s − toll over `bins`, where I is the weight inside groups of `labels`.
+
+    Both are int32 from 0. `bins` are the labels themselves, or a level above them.
+    """
     indptr, indices, weights, shares, inner = network
     top = 0
-    for label in labels:
+    for label in bins:
         top = max(top, label)
     groups = np.zeros((top + 1, 2))
     for u in range(len(labels)):
         inside = inner[u]
         for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
             inside += weights[entry] * (labels[np.uint32(indices[entry])] == labels[u])
-        groups[labels[u], 0] += shares[u]
-        groups[labels[u], 1] += inside
+        groups[bins[u], 0] += shares[u]
+        groups[bins[u], 1] += inside
     total = 0.0
     for c in range(top + 1):
         if groups[c, 0] > 0:

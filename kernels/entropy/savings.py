@@ -65,6 +65,7 @@ def _tile_savings(
     network: Network,
     middles: Array,
     codes: Array,
+    bins: Array,
     n_codes: int,
     lanes: simd.Lanes,
     tallies: Array,
@@ -90,7 +91,7 @@ def _tile_savings(
             for lane in range(width):
                 pairs[2 * lane], pairs[2 * lane + 1] = share, tallies[lane]
             for lane in range(width):
-                at = 2 * (np.int64(codes[np.uint64(u), lane]) * width + lane)
+                at = 2 * (np.int64(bins[np.uint64(u), lane]) * width + lane)
                 total = simd.load(groups, at, _PAIR) + simd.load(pairs, 2 * lane, _PAIR)
                 simd.store(groups, at, total)
             if stop == last:
@@ -105,46 +106,63 @@ def _tile_savings(
                 out[lane] -= 2 * groups[at + 1] * np.log(groups[at])
 
 
-def _one_by_one(network: Network, rows: Array, out: Array) -> None:
-    for index, row in enumerate(rows):
-        fits = row.min() >= -1 and row.max() < max(4 * len(row), 1 << 16)
-        out[index] = saving(network, row.astype(np.int32) + 1, 0.0, 0.0) if fits else np.nan
+def _one_by_one(network: Network, layers: list[Array], out: Array) -> None:
+    for index, rows in enumerate(zip(*layers, strict=True)):
+        if all(row.min() >= -1 and row.max() < max(4 * len(row), 1 << 16) for row in rows):
+            codes = [row.astype(np.int32) + 1 for row in rows]
+            out[index] = saving(network, codes[0], codes[-1], 0.0, 0.0)
+        else:
+            out[index] = np.nan
 
 
 def _tiles(
-    start: int, stop: int, network: Network, middles: Array, weighted: bool, rows: Array, out: Array
+    start: int,
+    stop: int,
+    network: Network,
+    middles: Array,
+    weighted: bool,
+    layers: list[Array],
+    out: Array,
 ) -> None:
-    padded = np.empty(8 * len(middles) + 8, np.int64)
+    size = 8 * len(middles) * len(layers)
+    padded = np.empty(size + 8, np.int64)
     skip = -padded.ctypes.data % 64 // 8
-    words = padded[skip : skip + 8 * len(middles)].reshape(-1, 8)
-    first, last, bits = 64 * start, min(len(rows), 64 * stop), 8
+    words = padded[skip : skip + size].reshape(len(layers), -1, 8)
+    first, last, bits = 64 * start, min(len(out), 64 * stop), 8
     while first < last:
-        tile = slice(first, min(last, first + 512 // bits))
-        seen = _transpose(rows[tile], bits, words)
+        tile, seen = slice(first, min(last, first + 512 // bits)), 0
+        for rows, packed in zip(layers, words, strict=True):
+            seen |= _transpose(rows[tile], bits, packed)
         if seen >> 16 or seen > 8 * len(middles) + 255:
-            _one_by_one(network, rows[tile], out[tile])
+            _one_by_one(network, [rows[tile] for rows in layers], out[tile])
         elif seen >> bits:
             bits = 16
             continue
         else:
-            codes = words.view(f"u{bits // 8}")
+            codes, lanes = words.view(f"u{bits // 8}"), _LANES[bits]
             tallies = np.empty(64, np.float64 if weighted else codes.dtype)
-            _tile_savings(network, middles, codes, seen + 1, _LANES[bits], tallies, out[tile])
+            _tile_savings(
+                network, middles, codes[0], codes[-1], seen + 1, lanes, tallies, out[tile]
+            )
         first = tile.stop
 
 
-def savings(network: Network, middles: Array, weighted: bool, labels: Tensor) -> Tensor:
+def savings(
+    network: Network, middles: Array, weighted: bool, labels: Tensor, bins: Tensor | None = None
+) -> Tensor:
     """(P,) float64 from (P, n) integer labels, on their device. −1 is a label like any other.
 
-    Rows of `network` are sorted. A row of labels below −1, or far above n, may give NaN.
+    `bins` are those of `saving`. Rows of `network` are sorted. A row of labels below −1, or far
+    above n, may give NaN.
     """
     if cuda := triton_body(labels, "savings"):
-        return cuda.savings(network, middles, weighted, labels)
-    rows, out = labels.numpy(), np.empty(len(labels))
-    if len(rows) <= _FEW_ROWS:
-        _one_by_one(network, rows, out)
+        return cuda.savings(network, middles, weighted, labels, bins)
+    layers = [rows.numpy() for rows in (labels, bins) if rows is not None]
+    out = np.empty(len(labels))
+    if len(out) <= _FEW_ROWS:
+        _one_by_one(network, layers, out)
     else:
-        tiles = -(-len(rows) // 64)
+        tiles = -(-len(out) // 64)
         cost = tiles * (len(network.indices) / 2 + 100 * len(middles))
-        run_tasks(_tiles, tiles, cost, network, middles, weighted, rows, out)
+        run_tasks(_tiles, tiles, cost, network, middles, weighted, layers, out)
     return torch.from_numpy(out)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from engine import GraphWarning, InputError, load_dataset, structural_entropy, tree_entropy
+from engine import GraphWarning, InputError, load_dataset, nmi, structural_entropy, tree_entropy
 from tests.entropies import slow_entropy
 from tests.graphs import random_graph
 
@@ -78,11 +78,28 @@ def test_labels_of_any_kind_and_weights_of_any_scale():
         assert structural_entropy(np.triu(matrix), labels) == expected
 
 
-def test_a_stack_of_trees():
-    matrix, fine = random_graph(20), np.random.default_rng(0).integers(0, 8, (3, 20))
-    trees = np.stack([fine // 2, fine], 1)
+@pytest.mark.triton
+@pytest.mark.parametrize(("count", "spacing"), [(2, 1), (70, 1), (9, 10**9)])
+def test_a_stack_of_trees_matches_the_definition(device, count, spacing):
+    matrix = random_graph(20, weighted=True)
+    fine = np.random.default_rng(0).integers(-1, 12, (count, 20))
+    trees = np.stack([fine // 6, fine // 2, fine * spacing], 1)
+    found = tree_entropy(matrix, torch.from_numpy(trees).to(device), str(device))
+    np.testing.assert_allclose(found.cpu(), [slow_entropy(matrix, *tree) for tree in trees])
+
+
+@pytest.mark.parametrize("kind", ["u2", "u8", ">i4", "f4"])
+def test_a_batch_may_be_cut_into_chunks(monkeypatch, kind):
+    monkeypatch.setattr("engine.partitions.rows._LABELS_AT_ONCE", 100)
+    matrix, fine = random_graph(20), np.random.default_rng(0).integers(0, 6, (11, 20))
+    trees = (np.stack([fine // 2, fine], 1) * 10_000).astype(kind)
     expected = [slow_entropy(matrix, *tree) for tree in trees]
     np.testing.assert_allclose(tree_entropy(matrix, trees), expected)
+    rows = trees[:, 1]
+    expected = [slow_entropy(matrix, row) for row in rows]
+    np.testing.assert_allclose(structural_entropy(matrix, rows), expected)
+    assert nmi(rows, fine).tolist() == [1] * 11
+    np.testing.assert_allclose(nmi(rows, fine[0]), [nmi(row, fine[0]) for row in rows])
 
 
 def test_no_edges_no_entropy():
@@ -97,5 +114,7 @@ def test_bad_input_is_named():
         structural_entropy(matrix, np.zeros(5, int))
     with pytest.raises(InputError, match="negative weights"):
         structural_entropy(-matrix)
+    with pytest.raises(InputError, match=r"\(2, 1, 6\) were given for 4 nodes"):
+        tree_entropy(matrix, np.zeros((2, 1, 6), int))
     with pytest.raises(InputError, match="nested, coarsest first"):
         tree_entropy(matrix, [[0, 0, 1, 1], [0, 1, 1, 2]])
