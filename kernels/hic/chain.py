@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import simd
 from ..runtime import Array, inline, jit
+
+_LANES = len(simd.LANES_16)
 
 
 class Chain(NamedTuple):
@@ -39,24 +42,36 @@ def _add_bin(weights: Array, stride: int, bins: Array, i: int, stop: int, inside
 
 
 @jit
-def _free(chain: Chain, bonus: Array) -> Array:
-    weights, stride, bins, reach, degrees, context, price = chain
+def _free(chain: Chain, bonus: Array, by_sum: Array) -> Array:
+    """`by_sum` is a domain's context, by its start plus its stop."""
+    weights, stride, bins, reach, degrees, _, price = chain
     m = len(bins)
     inside, best, after = np.zeros(m), np.zeros(m + 1), np.zeros((m, 1), np.int32)
+    ones = simd.zeros(best, simd.LANES_16) + 1.0
     for i in range(m - 1, -1, -1):
         stop = min(i + reach[i], m)
         _add_bin(weights, stride, bins, i, stop, inside)
         top, end, volume, log_volume = -np.inf, stop, 0.0, np.log2(degrees[i])
-        for j in range(i, stop):
-            volume += degrees[j]
-            rest = best[j + 1] + (bonus[i, j - i] if len(bonus) else 0.0)
-            around = context[(i + j + 1) >> 1]
+        for first in range(i, stop, _LANES):
             # A stale logarithm bounds the gain from above, and rules out most ends.
-            if max(inside[j], 0.0) * (around - log_volume) + rest >= top:
-                log_volume = np.log2(volume)
-                total = inside[j] * (around - log_volume) + rest
-                if total >= top:
-                    top, end = total, j + 1
+            if first + _LANES <= stop:
+                rests = simd.load(best, first + 1, simd.LANES_16)
+                if len(bonus):
+                    rests += simd.load(bonus, i * bonus.shape[1] + first - i, simd.LANES_16)
+                ratios = simd.load(by_sum, i + first + 1, simd.LANES_16) - log_volume
+                bounds = simd.maximum(simd.load(inside, first, simd.LANES_16), 0.0) * ratios
+                if simd.total(simd.gated(ones, top - (bounds + rests))) == _LANES:
+                    volume += simd.total(simd.load(degrees, first, simd.LANES_16))
+                    continue
+            for j in range(first, min(first + _LANES, stop)):
+                volume += degrees[j]
+                rest = best[j + 1] + (bonus[i, j - i] if len(bonus) else 0.0)
+                around = by_sum[i + j + 1]
+                if max(inside[j], 0.0) * (around - log_volume) + rest >= top:
+                    log_volume = np.log2(volume)
+                    total = inside[j] * (around - log_volume) + rest
+                    if total >= top:
+                        top, end = total, j + 1
         best[i], after[i, 0] = top - price[i], end
     return after
 
@@ -65,30 +80,36 @@ def _free(chain: Chain, bonus: Array) -> Array:
 def _fixed(chain: Chain, bonus: Array, k: int) -> Array:
     weights, stride, bins, reach, degrees, context, price = chain
     m, ring = len(bins), reach.max() + 1
-    # best[i % ring, c] is the gain of bins i onward in c domains.
-    best = np.full((ring, k + 1), -np.inf)
-    best[m % ring, 0] = 0.0
-    inside, after, ends = np.zeros(m), np.zeros((m, k), np.int32), np.zeros(k, np.int64)
+    # best[c // 16, i % ring, c % 16] is the gain of bins i onward in c domains.
+    best = np.full((k // _LANES + 1, ring, _LANES), -np.inf)
+    best[0, m % ring, 0] = 0.0
+    inside, after, gains = np.zeros(m), np.zeros((m, k), np.int32), np.empty(ring)
+    tops, steps = np.empty(_LANES), np.empty(_LANES)
+    zero = simd.zeros(tops, simd.LANES_16)
     for i in range(m - 1, -1, -1):
-        stop = min(i + reach[i], m)
+        stop, volume = min(i + reach[i], m), 0.0
         _add_bin(weights, stride, bins, i, stop, inside)
-        best[i % ring] = -np.inf
-        # Only counts that both sides of i have room for.
-        low = max((m - i - 1) // (ring - 1), k - 1 - i)
-        high = max(low, min(m - i, k - (i + ring - 2) // (ring - 1)))
-        top, volume, slot = best[i % ring, low + 1 : high + 1], 0.0, i % ring
         for j in range(i, stop):
             volume += degrees[j]
             gain = inside[j] * (context[(i + j + 1) >> 1] - np.log2(volume)) - price[i]
-            gain += bonus[i, j - i] if len(bonus) else 0.0
-            slot = slot + 1 if slot + 1 < ring else 0
-            rest = best[slot, low:high]
-            for c in range(len(top)):
-                total, held = rest[c] + gain, top[c]
-                ends[c] = j + 1 if total >= held else ends[c]
-                top[c] = total if total >= held else held
-        for c in range(len(top)):
-            after[i, low + c] = ends[c]
+            gains[stop - 1 - j] = gain + (bonus[i, j - i] if len(bonus) else 0.0)
+        best[:, i % ring] = -np.inf
+        # Only counts that both sides of i have room for.
+        low = max((m - i - 1) // (ring - 1), k - 1 - i)
+        high = min(m - i, k - (i + ring - 2) // (ring - 1))
+        for block in range(low // _LANES, (high + _LANES - 1) // _LANES):
+            top, chosen, step, slot = zero - np.inf, zero, zero, stop % ring
+            for back in range(np.uint64(stop - i)):
+                rest = simd.load(best, (block * ring + slot) * _LANES, simd.LANES_16)
+                total = rest + gains[back]
+                chosen = simd.maximum(chosen, simd.gated(step, total - top))
+                top, step = simd.maximum(total, top), step + 1.0
+                slot = slot - 1 if slot else ring - 1
+            simd.store(tops, 0, top)
+            simd.store(steps, 0, chosen)
+            for c in range(block * _LANES, min((block + 1) * _LANES, k)):
+                best[(c + 1) // _LANES, i % ring, (c + 1) % _LANES] = tops[c % _LANES]
+                after[i, c] = stop - np.int64(steps[c % _LANES])
     return after
 
 
@@ -98,7 +119,7 @@ def best_chain(chain: Chain, k: int | None = None, bonus: Array | None = None) -
     `bonus[i, length − 1]` is added to a run's gain. k runs must be able to cover the bins.
     """
     bonus = np.empty((0, 0)) if bonus is None else bonus
-    after = _free(chain, bonus) if k is None else _fixed(chain, bonus, k)
+    after = _free(chain, bonus, chain.context.repeat(2)) if k is None else _fixed(chain, bonus, k)
     edges = [0]
     while edges[-1] < len(after):
         edges.append(after.item(edges[-1], 0 if k is None else k - len(edges)))
