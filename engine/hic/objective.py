@@ -17,8 +17,9 @@ from engine.hic.contacts import Contacts
 from engine.hic.plan import Plan
 
 # A boundary's price: this share of a bin's contacts, plus this many times their noise.
-PRICE_SHARE, PRICE_NOISES = 0.25, 10.0
+PRICE_SHARE, PRICE_NOISES = 0.1, 18.0
 _COVERAGE_STEPS = 1.0, 0.5, 0.5  # Damped, since a bias enters its neighbours' degrees too.
+_NOISE_DIAGONALS = 50
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,9 @@ def _excess(band: Array, degrees: Array, radius: int) -> Array:
 def _dispersion(band: Array, excess: Array, radius: int) -> Array:
     """A contact's variance over its mean: 1 for raw counts, and in proportion after scaling.
 
-    Taken away from the diagonal, where noise outweighs structure.
+    Taken from the diagonal outward, since noise beyond Poisson's is largest where counts are.
     """
-    sums = kernels.row_roughness(band, excess, min(10, radius // 4), min(50, radius))
+    sums = kernels.row_roughness(band, excess, min(_NOISE_DIAGONALS, radius))
     squares, contacts = uniform_filter1d(sums, 2 * radius + 1, mode="constant")
     return np.divide(squares.clip(0), contacts, np.zeros(len(band)), where=contacts > 0)
 

@@ -37,17 +37,18 @@ def expected_band(band: Array, bias: Array, radius: int, out: Array) -> Array:
 
 
 @jit
-def row_roughness(band: Array, excess: Array, first: int, last: int) -> Array:
-    """(2, n): squared steps of `excess` along diagonals first to last, and the contacts there.
+def row_roughness(band: Array, excess: Array, diagonals: int) -> Array:
+    """(2, n): squared mixed differences of `excess` over 2 × 2 pixels, and the contacts there.
 
-    For counts with Poisson noise and no structure the two are equal in expectation.
+    A domain's straight edges cancel, and noise does not. For Poisson counts the two are equal in
+    expectation. Uses the first `diagonals`, less the main one.
     """
     out = np.zeros((2, len(band)))
     for i in range(len(band) - 1):
         squares = contacts = 0.0
-        for d in range(first, last):
-            step = excess[i, d] - excess[i + 1, d]
+        for d in range(2, diagonals - 1):
+            step = excess[i, d] - excess[i, d + 1] - excess[i + 1, d - 1] + excess[i + 1, d]
             squares += step * step
-            contacts += band[i, d] + band[i + 1, d]
+            contacts += band[i, d] + band[i, d + 1] + band[i + 1, d - 1] + band[i + 1, d]
         out[0, i], out[1, i] = squares, contacts
     return out

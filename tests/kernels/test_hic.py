@@ -22,8 +22,37 @@ def test_expected_band_matches_its_definition():
 
 def test_roughness_of_poisson_counts_equals_their_mean():
     counts = np.random.default_rng(0).poisson(3, (2000, 20)).astype(float)
-    squares, contacts = hic.row_roughness(counts, counts - 3, 5, 20).sum(1)
+    squares, contacts = hic.row_roughness(counts, counts - 3, 20).sum(1)
     assert squares / contacts == pytest.approx(1, abs=0.04)
+
+
+def test_roughness_does_not_see_a_clean_boundary():
+    labels = np.arange(40) >= 15
+    band = (labels[:30, None] == labels[np.arange(30)[:, None] + np.arange(10)]).astype(float)
+    assert hic.row_roughness(band, band, 10)[0].sum() == 0
+
+
+@pytest.mark.parametrize("k", [None, 3, 16, 17, 33, 70])
+@pytest.mark.parametrize("window", [37, 70])
+def test_best_chain_matches_a_table_of_every_run(k, window):
+    random, m = np.random.default_rng(window), 70
+    band, degrees = random.normal(0.3, size=(m, window)), random.uniform(1, 9, m)
+    bonus, price, context = random.random((m, window)), random.random(m), random.uniform(9, 10, m)
+    reach = np.minimum(window, m - np.arange(m))
+    gains = np.full((m + 1, m + 1), -np.inf)
+    for i in range(m):
+        for j in range(i + 1, i + reach[i] + 1):
+            inside = 2 * sum(band[a, 1 : j - a].sum() for a in range(i, j))
+            ratio = context[(i + j) // 2] - np.log2(degrees[i:j].sum())
+            gains[i, j] = inside * ratio - price[i] + bonus[i, j - i - 1]
+    by_count = [gains[0]]
+    for _ in range(m - 1):
+        by_count.append((by_count[-1][:, None] + gains).max(0))
+    best = np.array(by_count)[:, m]
+    chain = hic.Chain(band.ravel(), window, np.arange(m), reach, degrees, context, price)
+    edges = hic.best_chain(chain, k, bonus)
+    assert k in (None, len(edges) - 1)
+    assert gains[edges[:-1], edges[1:]].sum() == pytest.approx(best[k - 1] if k else best.max())
 
 
 @pytest.mark.triton
