@@ -14,14 +14,14 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.errors import GraphWarning, InputError
-from engine.hic.contacts import Contacts, Pixels, check_bins, row_chunks
+from engine.hic.contacts import CHUNK, Contacts, Pixels, check_bins, row_chunks
 from engine.hic.coordinates import listing, locate, spell_length
 
 HDF5_MAGIC, HIC_MAGIC = b"\x89HDF", b"HIC\0"
 _PREFERRED = "weight", "KR", "SCALE", "ICE", "VC_SQRT", "VC"
 # Juicer's vectors divide the counts, and hic2cool copies them as they are.
 _DIVISIVE = "KR", "SCALE", "VC", "VC_SQRT"
-_HIC_ROWS = 1024  # About the side of a block in the file.
+_HIC_PIXELS = 7_000_000  # About as many are fetched at a time.
 
 
 def _library(name: str) -> Any:
@@ -200,9 +200,17 @@ class HicFile(Container):
 
     def counts(self, chrom: str, first: int, edges: Array) -> Iterator[Pixels]:
         file = self._open()  # An open file keeps a cache, which threads cannot share.
-        for row in range(0, len(edges) - 1, _HIC_ROWS):
-            ends = edges[min(row + _HIC_ROWS, len(edges) - 1)], edges[-1]
-            ranges = (f"{chrom}\t{edges[row]}\t{end}" for end in ends)
+        n, row, fullest = len(edges) - 1, 0, 0.0
+        # Strips unpack the blocks that they share twice, so they are as tall as memory allows.
+        height = n if n * n <= 4 * _HIC_PIXELS else -(-_HIC_PIXELS // n)
+        while row < n:
+            stop = min(row + height, n)
+            ranges = (f"{chrom}\t{edges[row]}\t{edges[end]}" for end in (stop, n))
             table = file.fetch(*ranges, count_type="float", query_type="BED").to_arrow()
-            rows, columns, counts = (column.to_numpy() for column in table.columns)
-            yield rows - first, columns - first, counts
+            for batch in table.to_batches(CHUNK):
+                rows, columns, counts = (column.to_numpy() for column in batch.columns)
+                yield rows - first, columns - first, counts
+            if len(table):
+                fullest = max(fullest, len(table) / height)
+                height = max(1, min(3 * height, int(_HIC_PIXELS / fullest)))
+            row, table = stop, None

@@ -117,10 +117,11 @@ def _labels(table: Table, column: int) -> bool:
 
 def _positions(table: Table, column: int) -> Array:
     values = table.numbers(column, "position")
-    if (wrong := (values < 0) | (values % 1 != 0) | (values >= 2**53)).any():
+    whole = values.clip(0, 2**53).astype(np.int64)
+    if (wrong := whole != values).any():
         row = int(wrong.argmax())
         raise table.error(f"the position {values[row]:g} is not a whole number from 0", row)
-    return values.astype(np.int64)
+    return whole
 
 
 def _placed(source: Source, contacts: Contacts, place: Region | None, size: int | None) -> Contacts:
@@ -158,21 +159,23 @@ def _placed(source: Source, contacts: Contacts, place: Region | None, size: int 
 def _from_pixels(
     table: Table, columns: list[int], place: Region | None, size: int | None, first_bin: int | None
 ) -> Contacts:
-    ends = np.stack([_positions(table, column) for column in columns[:2]])
-    values = np.nan_to_num(_values(table, columns[2:])[0], posinf=np.inf, neginf=-np.inf)
-    bins, size = _as_bins(table, ends, size, first_bin)
+    bins = np.stack([_positions(table, column) for column in columns[:2]])
+    bins, size = _as_bins(table, bins, size, first_bin)
+    values = _values(table, columns[2:])[0]
+    values = np.where(np.isnan(values), 0, values)
     chrom, start, end = place or (None, 0, None)
     if size is None and (start or end):
         raise table.source.error("it has bin numbers, so a region needs a resolution")
     step = size or 1
     first = start // step if start or end or first_bin is not None else int(bins.min())
     stop = int(bins.max()) + 1 if end is None else -(-end // step)
-    rows = np.flatnonzero(((bins >= first) & (bins < stop)).all(0))
-    if not len(rows):
+    low, high = np.minimum(*bins), np.maximum(*bins)
+    if not (kept := (low >= first) & (high < stop)).any():
         have = f"{bins.min() * step:,} to {(bins.max() + 1) * step:,}"
         raise table.source.error(f"there are no contacts in the region; it covers {have}")
     n = check_bins(stop - first)
-    upper = _each_pair_once(table, rows, bins[:, rows] - first, values[rows], n)
+    low, high = ((each[kept] - first).astype(np.int32) for each in (low, high))
+    upper = _each_pair_once(table, kept, low, high, (bins[0] > bins[1])[kept], values[kept], n)
     edges = (step * np.arange(first, stop + 1)).clip(0, end)
     return replace(
         as_contacts(upper), edges=edges, chrom=chrom, resolution=size, in_base_pairs=bool(size)
@@ -188,7 +191,7 @@ def _as_bins(
         if least < check_count("first_bin", first_bin, 0):
             raise error(f"first_bin is {first_bin}, but there is a bin {least}")
         return ends - first_bin, size
-    step = int(np.gcd.reduce(ends.ravel()))
+    step = _common_step(ends)
     if size and step % size == 0:
         if step > size and len(np.unique(ends)) > 10:
             raise error(f"its resolution is {spell_length(step)}, not {spell_length(size)}")
@@ -197,7 +200,7 @@ def _as_bins(
         if size:
             raise error(f"its resolution is {spell_length(step)}, not {spell_length(size)}")
         return ends // step, step
-    if (apart := int(np.gcd.reduce((ends - least).ravel()))) >= _LEAST_INFERRED:
+    if (apart := _common_step(ends - least)) >= _LEAST_INFERRED:
         if size not in (None, apart):
             raise error(f"its resolution is {spell_length(apart)}, not {spell_length(size or 0)}")
         if least % apart == 1:  # Bins' starts, counted from 1.
@@ -210,11 +213,20 @@ def _as_bins(
     return ends, size
 
 
-def _each_pair_once(table: Table, rows: Array, bins: Array, values: Array, n: int) -> Any:
+def _common_step(positions: Array) -> int:
+    """Their greatest common divisor. Checking a sample's is far quicker than finding it."""
+    step = int(np.gcd.reduce(positions[:, :1000], None))
+    if step == 1 or (step and np.array_equal(positions // step * step, positions)):
+        return step
+    return int(np.gcd.reduce(positions, None))
+
+
+def _each_pair_once(
+    table: Table, kept: Array, low: Array, high: Array, swapped: Array, values: Array, n: int
+) -> Any:
     """The upper triangle. A pair may be listed in either order, or in both with one value."""
-    low, high = bins.min(0), bins.max(0)
-    keys = 2 * (low * n + high) + (bins[0] > bins[1])
-    if (np.diff(keys >> 1) <= 0).any():
+    if not ((low[1:] > low[:-1]) | (low[1:] == low[:-1]) & (high[1:] > high[:-1])).all():
+        keys = 2 * (low * np.int64(n) + high) + swapped
         order = np.argsort(keys, kind="stable")
         keys, low, high, values = keys[order], low[order], high[order], values[order]
         again = np.diff(keys >> 1) == 0
@@ -222,7 +234,7 @@ def _each_pair_once(table: Table, rows: Array, bins: Array, values: Array, n: in
         if (wrong := differs | (np.diff(keys) == 0)).any():
             at = wrong.argmax()
             problem = "this pair is listed twice" + " with different values" * bool(differs[at])
-            row = int(rows[order[at : at + 2].max()])
+            row = int(np.flatnonzero(kept)[order[at : at + 2].max()])
             raise table.error(f"{problem}; give one chromosome, and each pair once", row)
         low, high, values = (each[np.r_[True, ~again]] for each in (low, high, values))
     return sparse.coo_array((values, (low, high)), (n, n))

@@ -73,7 +73,7 @@ def _block_figure(table: pd.DataFrame) -> Figure:
     shift.set(xlabel="Shift (bins)", ylabel="Rise in H2 (bits)", title="One shift")
     pairs.set(xlabel="Sum of the two rises", title="Two shifts together")
     unequal.set(xlabel="Place of the split (bin)", title="Unequal blocks, a/b = 100")
-    for axes in (merge, split, unequal):
+    for axes in (shift, merge, split, unequal):
         axes.axhline(0, color=NEUTRAL, lw=0.6)
     shared_legend(figure)
     return figure

@@ -49,7 +49,7 @@ def test_cool_files_match_cooler(folder, monkeypatch, name, region, balance):
 def test_hic_files_match_hictkpy(folder, monkeypatch, region, balance):
     import hictkpy
 
-    monkeypatch.setattr(containers, "_HIC_ROWS", 7)
+    monkeypatch.setattr(containers, "_HIC_PIXELS", 200)
     theirs = hictkpy.File(folder / "test.hic", 2_500_000)
     expected = theirs.fetch(region, normalization=balance, count_type="float").to_numpy()
     ours = read_contacts(folder / "test.hic", f"chr{region}", balance=balance.lower())
