@@ -11,7 +11,7 @@ from scipy import sparse
 
 from engine.arrays import Array
 from engine.errors import InputError, check_count
-from engine.graph.layout import MISSING
+from engine.graph.layout import MISSING, is_number
 from engine.graph.matrix_files import load_arrays, matrix_among
 from engine.graph.sources import Source, open_source
 from engine.graph.tables import Table, read_text
@@ -19,6 +19,7 @@ from engine.hic.contacts import Contacts, as_contacts, check_bins
 from engine.hic.coordinates import Region, parse_region, plain_name, spell_length
 
 _MOST_LABEL_COLUMNS = 4
+_NO_CONTACT = *MISSING, "-nan"
 _LEAST_INFERRED = 50  # Base pairs. Positions with a smaller common step are bin numbers.
 _VALUE_HEADINGS = "count", "counts", "value", "weight", "contacts", "balanced", "score"
 
@@ -34,13 +35,27 @@ def read_plain(
     if source.suffix in (".npy", ".npz"):
         contacts = as_contacts(matrix_among(source, load_arrays(source)))
     else:
-        table = read_text(source.decoded(encoding))
+        table = _read_table(source.decoded(encoding))
         if (columns := _three_columns(table)) is not None:
             return [_from_pixels(table, columns, place, resolution, first_bin)]
         contacts = _from_dense(table)
     if first_bin is not None:
         raise source.error("first_bin is for three columns, and this is a matrix")
     return [_placed(source, contacts, place, resolution)]
+
+
+def _read_table(source: Source) -> Table:
+    """Only its cells tell a header from the first row of a symmetric matrix with a blank corner."""
+    table = read_text(source)
+    if len(table.columns) <= 4:
+        return table
+    top = (table.header or [column[0].as_py() or "" for column in table.columns])[1:]
+    numbers = [float(cell.replace(",", ".")) for cell in top if is_number(cell)]
+    words = len(top) - len(numbers) - sum(cell.lower() in _NO_CONTACT for cell in top)
+    is_header = words == len(top) or (len(numbers) == len(top) and (np.diff(numbers) > 0).all())
+    if 0 < words < len(top) or is_header == (table.header is not None):
+        return table
+    return read_text(source, header=bool(is_header))
 
 
 def _values(table: Table, columns: list[int] | range) -> Array:
@@ -51,7 +66,7 @@ def _values(table: Table, columns: list[int] | range) -> Array:
             return np.array(cells.cast(pa.float64())).reshape(-1, len(table))
         except pa.ArrowInvalid:
             pass
-    missing = pc.is_in(pc.utf8_lower(cells.fill_null("")), pa.array([*MISSING, "-nan"]))
+    missing = pc.is_in(pc.utf8_lower(cells.fill_null("")), pa.array(_NO_CONTACT))
     stacked = replace(table, columns=[pc.if_else(missing, "0", cells)])
     if line_of := table.line_of:
         stacked = replace(stacked, line_of=lambda row: line_of(row % len(table)))
@@ -77,10 +92,14 @@ def _three_columns(table: Table) -> list[int] | None:
 
 def _from_dense(table: Table) -> Contacts:
     n, width = len(table), len(table.columns)
-    if n == width + 1 and np.array_equal(
-        np.diff((matrix := _values(table, range(width)))[:, 0]), np.ones(width - 1)
-    ):
-        return as_contacts(matrix[:, 1:])  # The first row numbers the columns.
+    filled = [at for at, cells in enumerate(table.columns) if cells.null_count < n]
+    if len(filled) == n < width and not _labels(table, filled[0]):
+        # A bin whose cells are all empty has kept its column, but its row was skipped as blank.
+        matrix = np.zeros((width, width))
+        matrix[:, filled] = np.nan_to_num(_values(table, range(width)), posinf=np.inf)
+        if not np.allclose(matrix, matrix.T, atol=0):
+            raise table.source.error("some rows are blank; write 0 or NaN in the empty cells")
+        return as_contacts(matrix)
     labels = width - n
     if not 0 <= labels <= _MOST_LABEL_COLUMNS or not all(
         _labels(table, at) for at in range(labels)

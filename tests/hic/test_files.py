@@ -150,6 +150,18 @@ def test_text_in_any_usual_spelling(tmp_path, spelling):
     assert np.array_equal(read_contacts(tmp_path / "map.txt").to_numpy(), MAP)
 
 
+@pytest.mark.parametrize("blank", ["", "nan", "NA"])
+@pytest.mark.parametrize("labels", [None, NAMES, range(0, 1200, 100)], ids=range(3))
+@pytest.mark.parametrize("empty_bins", [[], [0], [0, 1, 6]], ids=str)
+def test_blank_diagonals_and_bins_shift_nothing(tmp_path, blank, labels, empty_bins):
+    holed = np.where(np.eye(12), np.nan, MAP)
+    holed[empty_bins] = holed[:, empty_bins] = np.nan
+    named = labels is not None
+    frame = pd.DataFrame(holed, labels, labels)
+    frame.to_csv(tmp_path / "map.csv", na_rep=blank, header=named, index=named)
+    assert np.array_equal(read_contacts(tmp_path / "map.csv").to_numpy(), np.nan_to_num(holed))
+
+
 def test_numpy_and_compressed_files(tmp_path):
     np.save(tmp_path / "map.npy", MAP)
     sparse.save_npz(tmp_path / "map.npz", sparse.csr_array(MAP))
@@ -196,6 +208,7 @@ def test_text_is_placed_on_the_genome(tmp_path, text, options, edges):
             {"region": "chr2:0-1000", "resolution": 100},
             "12 bins, but the region has 10",
         ),
+        (lines(np.where(np.tri(12), "", MAP + 1), ","), {}, "rows are blank"),
         (lines(MAP), {"balance": "KR"}, "no balancing weights"),
         (TOPDOM, {"region": "chr3"}, "states its own"),
         (lines(triples(first=1)), {"resolution": 5000}, "set first_bin"),
@@ -206,7 +219,7 @@ def test_text_is_placed_on_the_genome(tmp_path, text, options, edges):
         (lines([*triples(), (0.5, 1, 7)]), {}, "0.5 is not a whole number"),
         (lines([*triples(), (1, 10**12, 7)]), {}, "limit is 5,000,000"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_unclear_text_is_refused(tmp_path, text, options, message):
     (tmp_path / "map.txt").write_text(text)
