@@ -1,38 +1,51 @@
 """Tables as files, in which a user's text stays text."""
 
-import csv
 import gzip
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 # A spreadsheet runs a cell that starts like this, unless it is only a signed number.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+# Unless quoted, such a cell would be read as a comment, trimmed or broken in two.
+_FRAGILE = r'^[#%\s]|\s$|[\r\n\t,"]'
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells
-    text = cells.astype("string")
-    formula = (text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER)).fillna(False)
-    return text.mask(formula, "'" + text) if formula.any() else cells
+def _cells(column: pd.Series) -> Any:
+    if pd.api.types.is_integer_dtype(column) or pd.api.types.is_float_dtype(column):
+        return pa.array(column)
+    text = pa.array(column.astype("string")).cast(pa.string())
+    formula = pc.and_not(*(pc.match_substring_regex(text, each) for each in (_FORMULA, _NUMBER)))
+    return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def _lines(columns: list[Any], separator: str) -> bytes:
+    fragile = any(
+        pc.any(pc.match_substring_regex(cells, _FRAGILE)).as_py()
+        for cells in columns
+        if cells.type == pa.string()
+    )
+    options = csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="needed" if fragile else "none"
+    )
+    stream = pa.BufferOutputStream()
+    csv.write_csv(pa.table(columns, names=[""] * len(columns)), stream, options)
+    return stream.getvalue().to_pybytes()
 
 
 def to_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
-    """UTF-8 text. Cells and headings that a spreadsheet would run get a leading apostrophe."""
-    safe = table.apply(_as_text) if len(table) else table
-    headings = _as_text(pd.Series(table.columns.astype(str))).tolist()
-    # Unless quoted, such a cell would be read as a comment, trimmed or broken in two.
-    fragile = any(
-        cells.astype("string").str.contains(r"^[#%\s]|\s$|\r").any()
-        for _, cells in safe.select_dtypes(exclude="number").items()
-    )
-    quoting: Any = csv.QUOTE_NONNUMERIC if fragile else csv.QUOTE_MINIMAL
-    return safe.to_csv(
-        sep=separator, index=False, header=headings, lineterminator="\n", quoting=quoting
-    ).encode()
+    """UTF-8 text. Cells and headings that a spreadsheet would run get a leading apostrophe.
+
+    Arrow writes numbers several times faster than pandas does.
+    """
+    headings = _cells(pd.Series(table.columns.astype(str)))
+    top = _lines([headings[index : index + 1] for index in range(len(headings))], separator)
+    return top + _lines([_cells(column) for _, column in table.items()], separator)
 
 
 def encode_table(table: pd.DataFrame, name: str) -> bytes:
