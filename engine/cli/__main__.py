@@ -1,5 +1,5 @@
 import sys
 
-from engine.cli.main import main
+from engine.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

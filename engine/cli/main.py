@@ -5,6 +5,7 @@ anything heavy inside `run`, so that `--help` and a mistyped option answer at on
 """
 
 import argparse
+import gc
 import importlib
 import os
 import shlex
@@ -87,3 +88,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     return FAILED if result.failed else 0
+
+
+def program() -> int:
+    """`main` as a whole process, which need not search torch's many objects for garbage."""
+    gc.set_threshold(2000, 10, 1_000_000)  # Young objects are still collected.
+    status = main()
+    gc.freeze()  # Or Python searches them several times more as it exits.
+    return status
