@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.entropy.evaluate import Scorer
-from engine.entropy.networks import restricted
+from engine.entropy.networks import Network, clustered, restricted
 from engine.entropy.search import Plan, Search, level_above, plan_for
 from engine.partitions.rows import compact
 
@@ -37,8 +37,16 @@ def minimise(
     search = Search(restricted(scorer.network, active), fewest, most, balance, toll)
     if isinstance(plan, str):
         plan = plan_for(search.network, plan, k is None)
-    best = search.run(plan, key, [labels[active] for labels in given])[0]
-    return with_isolated(best.labels, active, k)
+    best = search.run(plan, key, [labels[active] for labels in given])[0].labels
+    if k is None and not alpha:
+        best = without_edgeless_groups(search.network, best)
+    return with_isolated(best, active, k)
+
+
+def without_edgeless_groups(network: Network, labels: Array) -> Array:
+    """Nodes go alone if their group has no edge inside. The entropy is the same either way."""
+    edgeless = (clustered(network, labels).inner == 0)[labels]
+    return compact(np.where(edgeless, len(labels) + np.arange(len(labels)), labels))
 
 
 def with_isolated(labels: Array, active: Array, k: int | None = None) -> Array:

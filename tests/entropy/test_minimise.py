@@ -3,7 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine import InputError, cluster, encoding_tree, load_dataset, structural_entropy
+from engine import (
+    InputError,
+    cluster,
+    encoding_tree,
+    load_dataset,
+    structural_entropy,
+    tree_entropy,
+)
 from tests.entropies import all_partitions, planted, slow_entropy
 from tests.graphs import random_graph
 
@@ -36,15 +43,20 @@ def test_the_degree_corrected_minimum_is_that_of_brute_force(k, alpha):
     assert objective(cluster(matrix, k=k, alpha=alpha).labels) == pytest.approx(best)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_tree_is_that_of_brute_force(seed):
-    matrix = random_graph(6, 0.6, seed, weighted=True)
-    best = min(
-        slow_entropy(matrix, above[fine], fine)
-        for fine in all_partitions(6)
-        for above in all_partitions(fine.max() + 1)
-    )
-    assert encoding_tree(matrix).entropy == pytest.approx(best)
+def test_the_tree_is_that_of_brute_force():
+    finest = all_partitions(6)
+    trees = np.array([[above[f], f] for f in finest for above in all_partitions(f.max() + 1)])
+    for seed in range(20):
+        matrix = random_graph(6, 0.6, seed, weighted=seed % 2)
+        assert encoding_tree(matrix).entropy == pytest.approx(tree_entropy(matrix, trees).min())
+
+
+def test_a_ring_is_cut_into_whole_arcs():
+    ring = np.roll(np.eye(600), 1, 0)
+    ring += ring.T
+    labels = cluster(ring, k=5).labels
+    assert (labels != np.roll(labels, 1)).sum() == 5
+    assert np.bincount(labels) == pytest.approx(120, abs=2)
 
 
 def test_deeper_trees_are_nested_and_lower():
@@ -58,6 +70,14 @@ def test_deeper_trees_are_nested_and_lower():
     assert encoding_tree(np.zeros((3, 3))).entropy == 0
     with pytest.raises(InputError, match="depth"):
         encoding_tree(matrix, 0)
+
+
+def test_leaves_left_out_of_a_star_are_not_grouped_together():
+    star = np.zeros((200, 200))
+    star[0, 1:] = star[1:, 0] = 1
+    for seed in range(10):
+        for labels in cluster(star, seed=seed).labels, encoding_tree(star, 1, seed=seed).levels[0]:
+            assert np.bincount(labels[labels != labels[0]]).max() == 1
 
 
 def test_a_start_is_never_made_worse():

@@ -38,6 +38,7 @@ CALLS = {
     "procrustes": lambda **on: engine.procrustes(FEATURES, GRAPH[:, :5], **on),
     "sample": lambda **on: models.sample_rdpg(models.unlabeled_positions(N), **on).words(),
     "entropy": lambda **on: engine.structural_entropy(WEIGHTED, ROWS, **on),
+    "trees": lambda **on: engine.tree_entropy(WEIGHTED, np.stack([ROWS // 2, ROWS], 1), **on),
     "nmi": lambda **on: engine.nmi(ROWS, LABELS, **on),
     "cluster": lambda **on: engine.cluster(GRAPH, "spectral", 3, **on),
     "margin": lambda **on: engine.margin(GRAPH, LABELS, **on).witness,
