@@ -13,7 +13,8 @@ ratios: [1.25, 1.5, 2.5, 5, 20, 100] # Weight within a block over weight between
 
 n_bins: 5000
 rival_windows: ${budgets.${budget}.rival_windows} # Also tried for the other callers
-scenarios: [base, small, large, varied, weak, shallow, steep, unbalanced, gaps, nested, featureless]
+scenarios:
+  [base, small, large, varied, weak, leaky, shallow, noisy, steep, unbalanced, gaps, nested, featureless]
 # Arguments of engine.hic.simulation.simulate_contacts. Add one with +models.NAME={size:30}.
 models:
   base: {}
@@ -21,7 +22,9 @@ models:
   large: { size: 60, spread: 0.3 }
   varied: { size: 25, spread: 0.8 }
   weak: { enrichment: 1.4 }
+  leaky: { leak: 0.6 }
   shallow: { reads: 3 }
+  noisy: { overdispersion: 0.2 }
   steep: { exponent: 1.4 }
   unbalanced: { bias: 0.3 }
   gaps: { unmappable: 0.05 }

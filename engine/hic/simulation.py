@@ -41,8 +41,10 @@ def simulate_contacts(
     spread: float = 0.5,
     enrichment: float = 2.5,
     outer_enrichment: float = 1.0,
+    leak: float = 0.0,
     exponent: float = 1.0,
     reads: float = 50,
+    overdispersion: float = 0.0,
     bias: float = 0.0,
     unmappable: float = 0.0,
     reach: int = 400,
@@ -54,6 +56,8 @@ def simulate_contacts(
     enrichment: the factor inside a domain; each domain's excess over 1 varies by ±1/3.
         At 1 there are no domains.
     outer_enrichment: if above 1, a further factor inside runs of three domains on average.
+    leak: each boundary lets a share of the enrichment through, uniform between 0 and this.
+    overdispersion: the variance of a gamma factor on each mean, for negative binomial counts.
     bias: s.d. of the logarithm of each bin's visibility, as in an unbalanced map.
     unmappable: the share of bins that are empty.
     reach: bins this far apart or more have no contacts.
@@ -62,9 +66,12 @@ def simulate_contacts(
     factors = {"enrichment": enrichment, "outer_enrichment": outer_enrichment}
     for name, value in ({"size": size, "reads": reads} | factors).items():
         check_positive(name, value)
-    if min(factors.values()) < 1 or not (0 <= unmappable < 1 and spread >= 0 and bias >= 0):
+    shares_fit = all(0 <= share < 1 for share in (leak, unmappable))
+    spreads_fit = all(each >= 0 for each in (spread, bias, overdispersion))
+    if min(factors.values()) < 1 or not (shares_fit and spreads_fit):
         raise InputError(
-            "enrichments must be at least 1, spread and bias at least 0, and unmappable in [0, 1)"
+            "enrichments must be at least 1; spread, bias and overdispersion at least 0; "
+            "and leak and unmappable in [0, 1)"
         )
     random = generator(seed, "contacts")
     sizes = np.rint(size * np.exp(spread * random.normal(size=n))).clip(_SMALLEST, n)
@@ -73,11 +80,14 @@ def simulate_contacts(
     strengths = (1 + (enrichment - 1) * random.uniform(2 / 3, 4 / 3, n))[inner]
     outer = np.r_[0, np.cumsum(random.random(n) < 1 / 3)][inner]
     visible = np.exp(bias * random.normal(size=n)) * (random.random(n) >= unmappable)
+    barriers = np.cumsum(-np.log(np.maximum(leak * random.random(n), 1e-300)))[inner]
     distances, diagonals = range(1, min(reach, n)), []
     for d in distances:
         mean = reads * (1.0 + d) ** -exponent * visible[:-d] * visible[d:]
-        mean *= np.where(inner[:-d] == inner[d:], strengths[d:], 1)
+        mean *= 1 + (strengths[d:] - 1) * np.exp(np.maximum(barriers[:-d] - barriers[d:], -50))
         mean *= np.where(outer[:-d] == outer[d:], outer_enrichment, 1)
+        if overdispersion:
+            mean *= random.gamma(1 / overdispersion, overdispersion, len(mean))
         diagonals.append(random.poisson(mean).astype(np.float32))
     upper = sparse.diags_array(diagonals, offsets=list(distances), shape=(n, n), format="csr")
     planted = [

@@ -140,7 +140,7 @@ def _simulated_sections(rows: pd.DataFrame) -> Iterator[Section]:
     table = f1[[*_OURS, *CALLERS]].copy()
     table["best rival at its best window"] = f1.filter(regex="|".join(CALLERS)).max(axis=1)
     table["random"] = f1["random"]
-    figure, ((axes,),) = panels(1, 1, (9, 2.8))
+    figure, ((axes,),) = panels(1, 1, (10, 2.8))
     for index, method in enumerate([*_OURS, *CALLERS]):
         own = flat[flat["method"] == method].set_index("dataset").loc[f1.index]
         places = np.arange(len(f1)) + (index - 2.5) / 9

@@ -86,3 +86,11 @@ def test_simulated_maps_have_the_stated_decay_and_enrichment():
     assert not len(simulate_contacts(100, enrichment=1).boundaries)
     with pytest.raises(InputError, match="at least 1"):
         simulate_contacts(100, enrichment=0.5)
+
+
+def test_simulated_leak_and_overdispersion():
+    noisy = simulate_contacts(20_000, enrichment=1, reads=100, overdispersion=0.2, reach=2)
+    assert noisy.contacts.diagonal(1).var() == pytest.approx(50 + 0.2 * 50**2, rel=0.05)
+    leaky = simulate_contacts(20_000, enrichment=3, leak=0.6, reads=100, reach=2)
+    across = leaky.contacts.diagonal(1)[leaky.boundaries - 1]
+    assert across.mean() == pytest.approx(50 * (1 + 2 * 0.3), rel=0.04)

@@ -198,6 +198,12 @@ def test_default_is_at_least_as_good_as_the_other_callers(chromosome):
     assert ours >= max(others) > 0.9
 
 
+def test_overdispersed_counts_make_few_false_boundaries():
+    truth = simulate_contacts(2000, enrichment=2, reads=300, overdispersion=0.2, reach=200)
+    found = call_domains(truth.contacts).boundaries
+    assert boundary_agreement(found, truth.boundaries).precision > 0.95
+
+
 @pytest.mark.parametrize("decay", [True, False])
 def test_boundaries_far_from_a_cut_stay_put(chromosome, decay):
     contacts = chromosome.contacts
