@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from engine.errors import GraphWarning as GraphWarning
     from engine.errors import InputError as InputError
     from engine.graph.datasets import load_dataset as load_dataset
+    from engine.graph.feature_files import read_features as read_features
     from engine.graph.files import read_graph as read_graph
     from engine.graph.graph import Graph as Graph
     from engine.graph.label_files import read_labels as read_labels
@@ -56,6 +57,7 @@ _HOMES = {
     "ari": "partitions.agreement",
     "vi": "partitions.agreement",
     "read_graph": "graph.files",
+    "read_features": "graph.feature_files",
     "read_labels": "graph.label_files",
     "find_clique": "inference.clique",
     "compare": "inference.change",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,6 +27,8 @@ _METHODS_OF = {
     "self_loops": ["gee"],
     "unit_rows": ["gee"],
     "epochs": ["vgae"],
+    "features": ["vgae"],
+    "sampled_loss": ["vgae"],
     "max_products": ["ase", "lse"],
 }
 _VALUES_SHOWN, _SCREE_LENGTH = 8, 20
@@ -69,6 +71,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--regulariser", type=number_or_mean, metavar="TAU", help="lse: added to degrees; or mean"
     )
     own.add_argument("--epochs", type=int, metavar="N", help="vgae (default: until it settles)")
+    own.add_argument(
+        "--features", type=Path, metavar="FILE", help="vgae: a table of nodes and their features"
+    )
+    own.add_argument(
+        "--sampled-loss",
+        action=BooleanOptionalAction,
+        help="vgae: sample the unlinked pairs (default: for large sparse graphs)",
+    )
     own.add_argument("--max-products", type=int, metavar="N", help="ase, lse: the solver's limit")
     options.add_outputs(parser, "each node's position")
     inputs.add_labels(parser, "for gee to embed by, or to test another embedding against")
@@ -79,6 +89,9 @@ def run(arguments: Namespace) -> Result:
     chosen = options.method_options(arguments, _METHODS_OF) | {"device": arguments.device}
     graph = inputs.load_graph(arguments.graph, arguments)
     labels, method = inputs.load_labels(arguments, graph), arguments.method
+    if arguments.features is not None:
+        stage(f"reading {arguments.features.name}")
+        chosen["features"] = engine.read_features(arguments.features, graph)
     stage("embedding")
     colours = labels
     if method == "gee":
@@ -145,10 +158,12 @@ def _encoded(record: Any, labelled: bool) -> _Embedding:
 
 def _trained(record: Any) -> _Embedding:
     dim = record.positions.shape[1]
-    facts = {name: getattr(record, name) for name in ("epochs", "loss", "effective_rank")}
-    words = "{epochs:,} epochs, loss {loss:.4f}, effective rank {effective_rank:.2f}"
+    fields = "epochs", "loss", "sampled_loss", "effective_rank"
+    facts = {name: getattr(record, name) for name in fields}
+    loss = f"{'sampled ' * record.sampled_loss}loss {record.loss:.4f}"
+    words = f"{record.epochs:,} epochs, {loss}, effective rank {record.effective_rank:.2f}"
     headings = _numbered("x", dim)
-    return _Embedding(record.positions, headings, words.format(**facts), {"dim": dim} | facts)
+    return _Embedding(record.positions, headings, words, {"dim": dim} | facts)
 
 
 def _recovery(found: _Embedding, labels: Array, seed: int) -> tuple[str, dict[str, Any]] | None:

@@ -101,7 +101,8 @@ def vgae(
 
 def effective_rank(positions: Tensor) -> Tensor:
     """The exponential of the entropy of the singular values (Roy and Vetterli 2007)."""
-    values = torch.linalg.svdvals(positions)
+    # Through the small Gram matrices, since CUDA's SVD takes tall ones one at a time.
+    values = torch.linalg.eigvalsh(positions.mT @ positions).clamp(min=0).sqrt()
     shares = values / values.sum(-1, keepdim=True).clamp(min=1e-300)
     return torch.special.entr(shares).sum(-1).exp()
 

@@ -161,7 +161,7 @@ def _ranges(table: Table, column: str | int | None, names: pa.Array) -> pa.Array
     return pc.binary_join_element_wise(*parts, " ").take(np.repeat(order, (high - low)[order]))
 
 
-def _rows_of(cells: Any, names: pa.Array) -> Any:
+def rows_of(cells: Any, names: pa.Array) -> Any:
     """The graph's row for each cell, or null."""
     rows = pc.index_in(cells, names)
     return pc.coalesce(rows, pc.index_in(_bare(cells), names)) if rows.null_count else rows
@@ -219,7 +219,7 @@ def _by_name(table: Table, column: str | int | None, names: pa.Array) -> pa.Arra
     nodes = _node_column(table, None if column is None else table.pick(column), names)
     chosen = _label_column(table, nodes, column)
     listed = as_text(table.require(nodes, "node"))
-    rows, labels = _rows_of(listed, names), as_text(table.columns[chosen]).combine_chunks()
+    rows, labels = rows_of(listed, names), as_text(table.columns[chosen]).combine_chunks()
     if rows.null_count:
         _report_strangers(table, listed, rows, names)
     at = np.flatnonzero(rows.is_valid().to_numpy() & labels.is_valid().to_numpy(False))
