@@ -1,7 +1,8 @@
 """Checks Triton kernels with no GPU, in two processes.
 
 As a pytest plugin under TRITON_INTERPRET=1, it records every launch. As a script, it compiles
-each recorded signature for real GPUs, which the interpreter's process cannot do.
+them for real GPUs, which the interpreter's process cannot do. That goes through Triton's own
+launch path, so arguments are typed and specialised as they would be on a card.
 """
 
 import importlib
@@ -12,21 +13,7 @@ from pathlib import Path
 
 import torch
 
-_TYPES = {"float32": "fp32", "float64": "fp64", "bool": "u1"}
-
-
-def _describe(value):
-    """An argument's Triton type, or a one-item list for what Triton treats as a constant."""
-    if isinstance(value, torch.Tensor):
-        name = str(value.dtype).removeprefix("torch.")
-        return "*" + _TYPES.get(name, name.replace("uint", "u").replace("int", "i"))
-    if isinstance(value, float):
-        return "fp32"
-    if isinstance(value, bool):
-        return "u1"
-    if value is None or value == 1:
-        return [value]
-    return "i32" if abs(value) < 2**31 else "i64"
+SHARED_BYTES = 99 << 10  # For one program, on the smallest supported cards (sm_86 and sm_89).
 
 
 def pytest_configure():
@@ -35,40 +22,65 @@ def pytest_configure():
     run = InterpretedFunction.run
 
     def recording_run(self, *args, grid, warmup, **constants):
-        arguments = dict(zip(self.arg_names, map(_describe, args), strict=False))
-        arguments |= {name: [value] for name, value in constants.items() if name in self.arg_names}
+        launch = [self.fn.__module__, self.fn.__name__, args, constants]
         with open(os.environ["TRITON_LAUNCH_LOG"], "a") as log:
-            print(json.dumps([self.fn.__module__, self.fn.__name__, arguments]), file=log)
+            print(json.dumps(launch, default=lambda tensor: str(tensor.dtype)[6:]), file=log)
         return run(self, *args, grid=grid, warmup=warmup, **constants)
 
     InterpretedFunction.run = recording_run
 
 
-def compile_launches(log):
-    import triton
-    from triton.backends.compiler import GPUTarget
-    from triton.compiler import ASTSource
+class Driver:
+    """As much of one as compiling needs. Each architecture counts as a device."""
 
-    seen = {}
-    for module, name, arguments in map(json.loads, Path(log).read_text().splitlines()):
-        # Compiling is slow, so take a launch only if it gives some argument a new type or value.
-        traits = {(key, str(kind)) for key, kind in arguments.items()}
-        if traits <= seen.setdefault((module, name), set()):
-            continue
-        seen[module, name] |= traits
-        kernel = getattr(importlib.import_module(module), name)
-        constants = {key: kind[0] for key, kind in arguments.items() if isinstance(kind, list)}
-        signature = {
-            key: "constexpr" if key in constants else arguments[key] for key in kernel.arg_names
-        }
-        for architecture in (80, 90):
-            source = ASTSource(kernel, signature, constants)
-            built = triton.compile(source, GPUTarget("cuda", architecture, 32))
-            assert built.asm["cubin"]
-            # The interpreter cannot show TF32's rounding, and Triton may bring it in unasked.
-            assert "tf32" not in built.asm["ptx"] or '"tf32"' in kernel.src, f"{name} uses TF32"
-        print(f"{module}.{name}")
+    def __init__(self, architecture):
+        self.architecture = architecture
+
+    def get_current_device(self):
+        return self.architecture
+
+    def get_current_stream(self, device):
+        return 0
+
+    def get_current_target(self):
+        from triton.backends.compiler import GPUTarget
+
+        return GPUTarget("cuda", self.architecture, 32)
+
+
+def traits(launch):
+    """What can change a kernel's code: its pointers' types, and constants other than sizes."""
+    module, name, args, constants = launch
+    types = {(at, each) for at, each in enumerate(args) if each is None or isinstance(each, str)}
+    settings = {each for each in constants.items() if each[0] != "D"}
+    return {(module, name, trait) for trait in types | settings}
+
+
+def covering(launches):
+    """Compiling is slow, so take few launches that between them have every trait."""
+    missing = set().union(*map(traits, launches))
+    while missing:
+        yield (best := max(launches, key=lambda launch: len(traits(launch) & missing)))
+        missing -= traits(best)
+
+
+def compile_launch(module, name, args, constants, architecture):
+    from triton.runtime import driver
+
+    driver.set_active(Driver(architecture))
+    kernel = getattr(importlib.import_module(module), name)
+    args = [getattr(torch, each) if isinstance(each, str) else each for each in args]
+    built = kernel.warmup(*args, grid=(1,), **constants)
+    assert built.asm["cubin"]
+    assert built.metadata.shared <= SHARED_BYTES, f"{name} needs too much shared memory"
+    # The interpreter cannot show TF32's rounding, and Triton may bring it in unasked.
+    assert "tf32" not in built.asm["ptx"] or '"tf32"' in kernel.src, f"{name} uses TF32"
+    return built
 
 
 if __name__ == "__main__":
-    compile_launches(sys.argv[1])
+    lines = sorted(set(Path(sys.argv[1]).read_text().splitlines()))
+    for module, name, *arguments in covering([json.loads(line) for line in lines]):
+        for architecture in (80, 90):
+            compile_launch(module, name, *arguments, architecture)
+        print(f"{module}.{name}")

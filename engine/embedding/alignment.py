@@ -6,9 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from engine.arrays import UserArray, real_tensor, returner
+from engine.arrays import UserArray, real_tensor, returner, to_tensor
 from engine.devices import resolve_device
 from engine.errors import InputError
+from engine.randomness import generator
+
+_WIDEST_BATCHED_SVD = 32  # On CUDA; wider matrices are decomposed one at a time.
+_POLAR_STEPS = 120  # Each multiplies a small singular value by 1.5, so these lift 1e-20 to 1.
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,25 @@ def align(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """Squared row distances after the best rotation of `a`, and that rotation. All float64."""
     width = max(a.shape[-1], b.shape[-1])
     a, b = (torch.nn.functional.pad(each, (0, width - each.shape[-1])) for each in (a, b))
-    left, _, right = torch.linalg.svd(a.mT @ b)
     # Equal inputs are at distance zero exactly, not at round-off.
     equal = (a == b).flatten(-2).all(-1)[..., None, None]
-    rotation = torch.where(equal, torch.eye(width, dtype=a.dtype, device=a.device), left @ right)
+    rotation = torch.where(
+        equal, torch.eye(width, dtype=a.dtype, device=a.device), _nearest_orthogonal(a.mT @ b)
+    )
     return (a @ rotation - b).square().sum(-1), rotation
+
+
+def _nearest_orthogonal(matrices: Tensor) -> Tensor:
+    """U Vᵀ, of the SVD."""
+    width = matrices.shape[-1]
+    if not (matrices.is_cuda and matrices.ndim > 2 and width > _WIDEST_BATCHED_SVD):
+        left, _, right = torch.linalg.svd(matrices)
+        return left @ right
+    # The Newton–Schulz iteration needs only batched products. It needs full rank too, which
+    # noise at the level of round-off supplies.
+    noise = to_tensor(generator(0, "polar").normal(0, 1e-15, (width, width)), matrices.device)
+    sizes = torch.linalg.matrix_norm(matrices, keepdim=True).clamp(min=1e-300)
+    factors = (matrices / sizes + noise).flatten(0, -3)
+    for _ in range(_POLAR_STEPS):
+        factors = torch.baddbmm(factors, factors, factors.mT @ factors, beta=1.5, alpha=-0.5)
+    return factors.view(matrices.shape)

@@ -17,7 +17,7 @@ def _adam(
     mean: tl.tensor,
     square: tl.tensor,
     clock: tl.tensor,
-    size: int,
+    size: tl.int64,  # Triton reads `int` as 32 bits, which a batch on a large card can pass.
     fresh_1: float,
     fresh_2: float,
     log_beta_1: float,

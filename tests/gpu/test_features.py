@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from scipy import sparse
+from scipy import linalg, sparse
 
 import engine
 from engine import models
@@ -70,6 +70,18 @@ def test_either_device_gives_the_same(name, gpu):
     # A tensor made without a device lands on "meta", where nothing can read it.
     with torch.device("meta"):
         assert_same(CALLS[name](device=gpu), expected)
+
+
+@pytest.mark.parametrize("columns", [0, 7, 40])
+def test_wide_stacks_align_as_in_scipy_at_any_rank(columns, gpu):
+    rng = np.random.default_rng(columns)
+    a, b = rng.normal(size=(2, 3, 60, 40)) * np.geomspace(1, 1e-4, 40)
+    b[..., columns:] = 0
+    found = engine.procrustes(a, b, device=gpu)
+    for first, second, per_node, rotation in zip(a, b, found.per_node, found.rotation, strict=True):
+        errors = first @ linalg.orthogonal_procrustes(first, second)[0] - second
+        np.testing.assert_allclose(per_node, (errors**2).sum(1), rtol=1e-8)
+        np.testing.assert_allclose(rotation @ rotation.T, np.eye(40), atol=1e-13)
 
 
 def to_pyg(dense):
