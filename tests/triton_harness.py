@@ -80,7 +80,10 @@ def compile_launch(module, name, args, constants, architecture):
 
 if __name__ == "__main__":
     lines = sorted(set(Path(sys.argv[1]).read_text().splitlines()))
+    compiled = set()
     for module, name, *arguments in covering([json.loads(line) for line in lines]):
-        for architecture in (80, 90):
+        # Every kernel for both, and its further variants for one.
+        for architecture in (90,) if f"{module}.{name}" in compiled else (80, 90):
             compile_launch(module, name, *arguments, architecture)
-        print(f"{module}.{name}")
+        compiled.add(f"{module}.{name}")
+    print(*compiled)

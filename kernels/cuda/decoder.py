@@ -5,11 +5,82 @@ from torch import Tensor
 
 from . import launch
 
-_ROWS = 64
+_NARROW = 4  # The most dimensions that `_decode_narrow` keeps in registers.
 
 
 @triton.jit
-def _decode(
+def _weighted_slope(logit: tl.tensor, linked: tl.tensor, positive: tl.tensor) -> tl.tensor:
+    margin = tl.minimum(tl.where(linked, logit, -logit), 60.0)
+    return tl.where(linked, -positive, 1.0) / (1.0 + tl.exp(margin))
+
+
+@triton.jit
+def _weighted_loss(logit: tl.tensor, linked: tl.tensor, positive: tl.tensor) -> tl.tensor:
+    wrong = tl.maximum(tl.where(linked, -logit, logit), 0.0)
+    return tl.where(linked, positive, 1.0) * (wrong + tl.log(1.0 + tl.exp(-tl.abs(logit))))
+
+
+@triton.jit
+def _decode_narrow(
+    words: tl.tensor,
+    z: tl.tensor,
+    edge_weight: tl.tensor,
+    gradient: tl.tensor,
+    losses: tl.tensor,
+    n: int,
+    D: tl.constexpr,
+    ROWS: tl.constexpr,
+) -> None:
+    # A thread has a whole row, not i < j: twice the arithmetic, but no sum crosses threads.
+    program = tl.program_id(0).to(tl.int64)
+    b, rows = program // tl.cdiv(n, ROWS), program % tl.cdiv(n, ROWS) * ROWS + tl.arange(0, ROWS)
+    n_words, inside, own = tl.cdiv(n, 32), rows < n, (b * n + rows) * D
+    x0, x1 = tl.load(z + own, inside, 0.0), tl.load(z + own + 1, inside & (D > 1), 0.0)
+    x2, x3 = (
+        tl.load(z + own + 2, inside & (D > 2), 0.0),
+        tl.load(z + own + 3, inside & (D > 3), 0.0),
+    )
+    positive, zero = tl.load(edge_weight + b), tl.zeros((ROWS,), tl.float32)
+    g0, g1, g2, g3, loss = zero, zero, zero, zero, zero.to(tl.float64)
+    for w in range(n_words):
+        word = tl.load(words + (b * n_words + w) * n + rows, inside, 0)
+        word |= (rows >> 5 == w).to(tl.int32) << (rows & 31).to(tl.int32)
+        s0, s1, s2, s3 = zero, zero, zero, zero  # Short sums keep float32 accurate.
+        others = z + (b * n + 32 * w) * D
+        for t in tl.range(tl.minimum(32, n - 32 * w), loop_unroll_factor=4):
+            y0 = tl.load(others + t * D)
+            logit = x0 * y0
+            if D > 1:
+                y1 = tl.load(others + t * D + 1)
+                logit += x1 * y1
+            if D > 2:
+                y2 = tl.load(others + t * D + 2)
+                logit += x2 * y2
+            if D > 3:
+                y3 = tl.load(others + t * D + 3)
+                logit += x3 * y3
+            linked = (word >> t & 1) != 0
+            slope = _weighted_slope(logit, linked, positive)
+            s0 += slope * y0
+            if D > 1:
+                s1 += slope * y1
+            if D > 2:
+                s2 += slope * y2
+            if D > 3:
+                s3 += slope * y3
+            if losses is not None:
+                loss += _weighted_loss(logit, linked, positive).to(tl.float64)
+        g0, g1, g2, g3 = g0 + s0, g1 + s1, g2 + s2, g3 + s3
+    tl.store(gradient + own, 2.0 * g0, inside)
+    tl.store(gradient + own + 1, 2.0 * g1, inside & (D > 1))
+    tl.store(gradient + own + 2, 2.0 * g2, inside & (D > 2))
+    tl.store(gradient + own + 3, 2.0 * g3, inside & (D > 3))
+    if losses is not None:
+        tl.store(losses + b * n + rows, loss, inside)
+
+
+@triton.jit
+def _decode_wide(
     words: tl.tensor,
     z: tl.tensor,
     edge_weight: tl.tensor,
@@ -20,7 +91,6 @@ def _decode(
     WIDTH: tl.constexpr,
     ROWS: tl.constexpr,
 ) -> None:
-    # Whole rows, not i < j: twice the arithmetic, but every gradient row has one writer.
     program = tl.program_id(0).to(tl.int64)
     b, rows = program // tl.cdiv(n, ROWS), program % tl.cdiv(n, ROWS) * ROWS + tl.arange(0, ROWS)
     n_words, bit, axes = tl.cdiv(n, 32), tl.arange(0, 32), tl.arange(0, WIDTH)
@@ -36,20 +106,11 @@ def _decode(
         linked = ((word[:, None] >> bit[None, :] & 1) != 0) | (rows[:, None] == j[None, :])
         inside = (j < n)[:, None] & (axes < D)[None, :]
         other = tl.load(z + (b * n + j)[:, None] * D + axes[None, :], inside, 0.0)
-        if WIDTH < 16:  # Too narrow for tl.dot.
-            logit = tl.sum(own[:, None, :] * other[None, :, :], 2)
-        else:
-            logit = tl.dot(own, tl.trans(other), input_precision="ieee")
-        margin = tl.where(linked, logit, -logit)
-        weight = tl.where((j < n)[None, :], tl.where(linked, -positive, 1.0), 0.0)
-        slope = weight / (1.0 + tl.exp(tl.minimum(margin, 60.0)))
-        if WIDTH < 16:
-            sums += tl.sum(slope[:, :, None] * other[None, :, :], 1)
-        else:
-            sums += tl.dot(slope, other, input_precision="ieee")
+        logit = tl.dot(own, tl.trans(other), input_precision="ieee")
+        sums += tl.dot(_weighted_slope(logit, linked, positive), other, input_precision="ieee")
         if losses is not None:
-            softplus = tl.maximum(-margin, 0.0) + tl.log(1.0 + tl.exp(-tl.abs(margin)))
-            loss += tl.sum(tl.abs(weight) * softplus, 1).to(tl.float64)
+            terms = tl.where((j < n)[None, :], _weighted_loss(logit, linked, positive), 0.0)
+            loss += tl.sum(terms, 1).to(tl.float64)
     tl.store(gradient + own_at, 2.0 * sums, own_inside)
     if losses is not None:
         tl.store(losses + b * n + rows, loss, rows < n)
@@ -61,14 +122,12 @@ def decode(
     batch, n, d = z.shape
     gradient = torch.empty_like(z)
     losses = z.new_empty(batch, n, dtype=torch.float64) if with_loss else None
-    launch(
-        _decode,
-        batch * triton.cdiv(n, _ROWS),
-        *(words, z, edge_weight, gradient, losses, n),
-        D=d,
-        WIDTH=triton.next_power_of_2(d),
-        ROWS=_ROWS,
-    )
+    arguments = words, z, edge_weight, gradient, losses, n
+    if d <= _NARROW:
+        launch(_decode_narrow, batch * triton.cdiv(n, 128), *arguments, D=d, ROWS=128)
+    else:
+        width = max(16, triton.next_power_of_2(d))  # The least that tl.dot takes.
+        launch(_decode_wide, batch * triton.cdiv(n, 32), *arguments, D=d, WIDTH=width, ROWS=32)
     return gradient, None if losses is None else losses.sum(1)
 
 

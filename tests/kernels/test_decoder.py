@@ -29,9 +29,10 @@ def check(n, d, spread, device):
 
 
 @pytest.mark.triton
-@pytest.mark.parametrize("spread", [0.5, 12], ids=["usual", "logits in the hundreds"])
-def test_loss_and_gradient_match_autograd(spread, device):
-    check(70, 2, spread, device)
+@pytest.mark.parametrize(("d", "spread"), [(1, 0.5), (4, 12), (5, 12)])
+def test_loss_and_gradient_match_autograd(d, spread, device):
+    """A spread of 12 gives logits in the hundreds."""
+    check(37, d, spread, device)
 
 
 @pytest.mark.parametrize(("n", "d"), [(2, 1), (32, 2), (33, 3), (64, 4), (97, 16), (700, 3)])
