@@ -1,9 +1,11 @@
 PYTHON ?= python3
 # Extra pip arguments, such as torch==2.13.0 to choose a build of torch.
 PIP_ARGS ?=
+# cuda12 for a torch that was built for CUDA 12.
+CUDA_EXTRA ?= cuda
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm lint bench
+.PHONY: demo test test-slurm lint bench gpu
 
 demo: .venv/.installed
 	$(BIN)/python -m engine.sweep +experiment=clique_rdpg budget=quick
@@ -23,6 +25,13 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks
+
+# On a machine with a GPU. The benchmarks rewrite their rows in docs/performance.md.
+gpu: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet $(PIP_ARGS) --editable '.[$(CUDA_EXTRA)]'
+	$(BIN)/graphsweep doctor --device cuda
+	$(BIN)/python -m pytest -n 4 -k 'cuda or gpu'
+	$(BIN)/python -m benchmarks gpu
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

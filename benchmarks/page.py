@@ -76,7 +76,9 @@ def rewrite() -> None:
     areas = {}
 
     def fill(span: re.Match[str]) -> str:
-        stored = json.loads((RESULTS / f"{span[1]}.json").read_text(encoding="utf-8"))
+        if not (path := RESULTS / f"{span[1]}.json").exists():
+            return span[0]  # Not measured, as the GPU rows are until a machine has one.
+        stored = json.loads(path.read_text(encoding="utf-8"))
         areas[span[1]] = stored["rows"]
         return f"<!-- {span[1]} -->\n{table(stored['rows'])}\n<!-- end -->"
 
