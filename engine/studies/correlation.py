@@ -67,6 +67,17 @@ def correlations(results: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame(table, columns=columns.split())
 
 
+def without_each_method(results: pd.DataFrame) -> pd.DataFrame:
+    """ρ(H2, NMI) with one method left out: a row for each dataset, a column for each method."""
+    table = []
+    for name, rows in results.groupby("dataset"):
+        methods, entropy, accuracy = rows.method.to_numpy(), rows.h2.to_numpy(), rows.nmi.to_numpy()
+        names = np.unique(methods)
+        rhos = spearman(entropy, accuracy, 1.0 * (methods != names[:, None]))
+        table.append({"dataset": name} | dict(zip(names, rhos, strict=True)))
+    return pd.DataFrame(table)
+
+
 def _resample(levels: pd.Series, rng: np.random.Generator) -> Array:
     """(resamples, rows): how often each row's level is drawn."""
     codes, names = pd.factorize(levels)

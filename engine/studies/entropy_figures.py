@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, panels, series_style, shared_legend
 from engine.studies.base import Tables
-from engine.studies.correlation import PAIRS
+from engine.studies.correlation import PAIRS, without_each_method
 from engine.studies.grids import titled_panels
 
 
@@ -25,6 +25,13 @@ def sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
         "column is constant ρ is undefined, and shown as a dash.",
         _forest(summary),
         summary,
+    )
+    yield Section(
+        "without",
+        "Leaving out one method",
+        "ρ(H2, NMI) without the runs of the method in each column. Where a row varies much, ρ says "
+        "more about the panel than about the graph.",
+        table=without_each_method(results),
     )
     means = results.groupby(["dataset", "method"])[["k", "h2", "h3", "nmi", "ari", "vi"]].mean()
     yield Section(

@@ -53,6 +53,10 @@ def test_synthetic_sets(sweep):
     assert row.rho.item() == pytest.approx(expected, abs=1e-4)
     assert row.low.item() < expected < row.high.item()
     assert row.published.item() == -0.76
+    rest = runs[runs.method != "se_free"]
+    without = pd.read_csv(folder / "tables" / "without.csv").set_index("dataset").se_free
+    expected = stats.spearmanr(rest.h2.round(9), rest.nmi.round(9)).statistic
+    assert without["dcsbm_0.06"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_real_graphs(sweep):
