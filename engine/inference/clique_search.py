@@ -1,7 +1,7 @@
 """Proposing sets: truncated power iterations on the residuals, from many neighbourhoods at once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +97,24 @@ def _best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device)
     finalists = (judge.settle(each) for each in found)
     # An oversized start stays so if no set of an allowed size improves on it.
     allowed = (each for each in finalists if len(each.members) <= most)
-    return max(allowed, key=lambda each: each.evidence)
+    best = max(allowed, key=lambda each: each.evidence)
+    # Against degrees alone, every start can drift to a stronger direction of the background.
+    for peak in map(judge.weigh, _peaks(judge)):
+        if peak.dense and min(peak.evidence, peak.cap) > max(best.evidence, 0):
+            best = max(best, judge.settle(peak), key=lambda each: each.evidence)
+    return best
+
+
+def _peaks(judge: Judge) -> Iterator[Array]:
+    """The nodes that stand out at the heavier end of each eigenvector but the first."""
+    if judge.spectrum is None:
+        return
+    least, most = judge.size_range
+    for vector in judge.spectrum.vectors.T[1:]:
+        heights = vector * np.sign(np.sum(vector * vector * vector))
+        count = judge.size or int(np.count_nonzero(heights > 0.4 * heights.max()))
+        if least <= count <= min(most, _POOL_NODES):
+            yield np.sort(np.argpartition(-heights, count - 1)[:count])
 
 
 def _worth_polishing(sets: list[Candidate], count: int) -> list[Candidate]:

@@ -14,6 +14,7 @@ from engine.inference import clique_null
 from engine.inference.background import Spectrum
 from engine.inference.clique_evidence import Judge
 from engine.models import plant_clique, planted_pair, sample_rdpg, unlabeled_positions
+from engine.randomness import stream_key
 from tests.graphs import random_graph
 
 
@@ -30,6 +31,12 @@ def test_recovers_cliques_at_the_documented_sizes(kind, size, given_size, device
     pairs = [planted_pair(unlabeled_positions(1500, seed), size, kind) for seed in (0, 1)]
     found = [find_clique(pair.after, given_size, 0, device=device) for pair in pairs]
     assert np.mean([f1(a.nodes, b.nodes) for a, b in zip(found, pairs, strict=True)]) >= 0.9
+
+
+def test_finds_a_clique_whose_eigenvector_is_the_weakest():
+    key = stream_key(0, "detection", 1500, 1)  # Here every start drifts to the background.
+    pair = planted_pair(unlabeled_positions(1500, key), 39, "full", seed=key)
+    assert set(find_clique(pair.after, resamples=0).nodes) == set(pair.nodes)
 
 
 @pytest.mark.parametrize("size", [32, None])
