@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 
 _DESTINATIONS = "output", "report"
 _SCREEN = Path("-")
+# Any other suffix gets CSV, which under one of these names would fool the next program.
+_NOT_WRITTEN = (
+    *(".xlsx", ".xls", ".ods", ".npy", ".npz", ".pkl", ".feather", ".h5", ".html", ".pdf"),
+    *(".gml", ".graphml", ".gexf", ".zip", ".bz2", ".xz", ".zst", ".lz4"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def check_destinations(arguments: Namespace) -> None:
             raise InputError(f"{path} cannot be written: permission denied")
         if any(other != key and _same_file(path, paths[other]) for other in paths):
             raise InputError(f"--{key} would overwrite {path}, which this command also uses")
-        if key == "output" and path.suffix.lower() in (".xlsx", ".xls", ".npy", ".npz", ".zip"):
+        if key == "output" and path.suffix.lower() in _NOT_WRITTEN:
             raise InputError(f"{path.suffix} files are not written; use .csv, .tsv or .parquet")
 
 

@@ -81,6 +81,12 @@ def test_outputs_are_written_all_or_none(capsys):
     assert contents() == before
 
 
+def test_csv_is_not_written_under_another_formats_name(capsys):
+    for name in "t.xlsx", "t.csv.bz2", "t.html":
+        assert main(["entropy", "g.csv", "-o", name]) == 1
+        assert "files are not written" in capsys.readouterr().err
+
+
 def test_names_stay_text_in_every_table():
     for name in "t.csv", "t.tsv.gz", "t.json", "t.parquet":
         assert main(["entropy", "g.csv", "-o", name]) == 0
