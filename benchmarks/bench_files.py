@@ -56,7 +56,7 @@ def write_text(table: pa.Table, path: Path, separator: str = ",", top: str = "")
 
 def frame_matrix(frame: pd.DataFrame, directed: bool) -> sparse.csr_array:
     """Numbered nodes serve as rows unchecked, which spares pandas the work of naming them."""
-    ends = frame.source, frame.target
+    ends: Any = frame.source, frame.target
     if not pd.api.types.is_integer_dtype(frame.source):
         ends = tuple(np.split(pd.factorize(pd.concat(ends))[0], 2))
     n, weights = 1 + max(ends[0].max(), ends[1].max()), frame.get("weight", np.ones(len(frame)))

@@ -43,10 +43,10 @@ def _scan(start: int, stop: int, indptr: Array, indices: Array, data: Array, out
         asymmetry = np.uint64(0)
         for at in range(count):
             row, column, value = np.int64(owners[at]), np.int64(columns[at]), np.float64(values[at])
-            outside |= (column < 0) | (column >= n)
+            outside |= bool((column < 0) | (column >= n))
             untidy |= value == 0
             infinite |= not abs(value) < np.inf
-            negative |= value < 0
+            negative |= bool(value < 0)
             weighted |= value != 1
             loops += row == column
             pair = np.uint64(min(row, column) << 32 | max(row, column))

@@ -119,8 +119,8 @@ def parse_counts(offsets: Array, text: Array, out: Array) -> bool:
         value, stray = 0, False
         for at in range(start, stop):
             digit = np.int64(text[at]) - _ZERO
-            stray |= np.uint64(digit) > np.uint64(9)
-            value = 10 * value + digit
+            stray |= bool(np.uint64(digit) > np.uint64(9))
+            value = 10 * value + int(digit)
         if stray:
             return False
         out[index] = value

@@ -174,7 +174,7 @@ class Graph:
         sha = hashlib.sha256(self.csr.indptr.astype("<i8"))
         sha.update(self.csr.indices.astype("<i4"))
         sha.update(self.csr.data.astype("<f8"))
-        sha.update(b"" if labels is None else labels.astype("<i8"))
+        sha.update(b"" if labels is None else labels.astype("<i8").tobytes())
         return sha.hexdigest()
 
     def __repr__(self) -> str:

@@ -62,8 +62,8 @@ def series_style(index: int) -> dict[str, Any]:
 def dots(axes: Axes, x: Any, y: Any, crowd: int, **style: Any) -> None:
     """A scatter plot whose dots are the smaller, the larger the `crowd` that they are among."""
     size = float(np.clip(90 / np.sqrt(1 + crowd), 2.5, 5))
-    style = {"ls": "", "marker": "o", "ms": size, "mew": 0} | style
-    axes.plot(x, y, **style)
+    plain: dict[str, Any] = {"ls": "", "marker": "o", "ms": size, "mew": 0}
+    axes.plot(x, y, **plain | style)
 
 
 def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -> None:
