@@ -20,6 +20,7 @@ from engine.randomness import generator, stream_key
 
 EFFORTS = ("default", "high")
 _TIE = 1e-11
+_MERGE_ABOVE = 1000  # Nodes. Smaller graphs are left to the shakes.
 _Result = TypeVar("_Result")
 
 
@@ -147,9 +148,26 @@ class Search:
             return self.score(self.start(index, plan.passes, own_key, plan.shakes))
 
         population = self.in_parallel(begin, starts)
+        if self.most is None and self.n_nodes > _MERGE_ABOVE:
+            best = max(population, key=lambda found: found.saving)
+            merged = self._merged(best.labels, stream_key(key, "merge"))
+            if self.score(merged).saving > best.saving:
+                population[-1] = self.score(self.descend(merged, plan.passes, key, plan.shakes))
         for generation in range(plan.generations if starts > 1 else 0):
             population = self._breed(population, plan, stream_key(key, generation))
         return self._ranked(population, key)
+
+    def _merged(self, labels: Array, key: int) -> Array:
+        """A pass from the groups as modularity merges them.
+
+        Large sparse communities break into small groups that each mix several. No two of these
+        gain entropy by merging, although all together would.
+        """
+        coarse = clustered(self.network, labels)
+        count, volume = len(coarse.shares), float(coarse.weights.sum() + coarse.inner.sum())
+        merged = np.arange(count, dtype=np.int32)
+        kernels.entropy.descend(coarse, merged, Rules(1, count, 0.0, 0.0, False, volume), 2, 0, key)
+        return self.descend(merged[labels], 1, key)
 
     def _breed(self, population: list[Found], plan: Plan, key: int) -> list[Found]:
         """The better half stays, each crossed with one partition from either half."""

@@ -117,7 +117,7 @@ def contract(network: Network, labels: Array, count: int) -> Network:
     room = min(len(network.indices), np.int64(count) * count + len(labels))
     offsets, targets, sums = np.empty(count + 1, np.int64), np.empty(room, np.int32), np.empty(room)
     new_shares, new_inner, links = np.zeros(count), np.zeros(count), np.zeros(count)
-    offsets[0] = end = 0
+    offsets[0] = end = np.int64(0)
     for c in range(count):
         links[c] = TINY  # Nonzero, so that the group is not listed as its own neighbour.
         u = first[c]

@@ -191,7 +191,8 @@ def _refine(network: Network, labels: Array, resolution: float, state: Array) ->
         u = np.uint32(order[at])
         if grown[u]:
             continue
-        n_seen, n_inside = add_links(network, u, clusters, links, seen, np.int64(0)), 0
+        n_inside = np.int64(0)  # A bare 0 would compile _best_group a second time.
+        n_seen = add_links(network, u, clusters, links, seen, np.int64(0))
         for t in range(n_seen):
             c = np.uint32(seen[t])  # A cluster is named after one of its nodes.
             inside = labels[c] == labels[u]

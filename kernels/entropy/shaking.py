@@ -20,7 +20,7 @@ def seed_groups(network: Network, labels: Array, count: int, state: Array) -> No
         u = random_below(state, n)
         labels[u] = label
         for entry in range(network.indptr[u], network.indptr[u + 1]):
-            if random_below(state, 5) < _FIFTHS_TAKEN:
+            if random_below(state, np.int64(5)) < _FIFTHS_TAKEN:
                 labels[network.indices[entry]] = label
 
 

@@ -11,6 +11,7 @@ from engine import (
     structural_entropy,
     tree_entropy,
 )
+from engine.models import sample_sbm
 from tests.entropies import all_partitions, planted, slow_entropy
 from tests.graphs import random_graph
 
@@ -70,6 +71,11 @@ def test_deeper_trees_are_nested_and_lower():
     assert encoding_tree(np.zeros((3, 3))).entropy == 0
     with pytest.raises(InputError, match="depth"):
         encoding_tree(matrix, 0)
+
+
+def test_large_sparse_communities_are_found():
+    graph, labels = sample_sbm([1000] * 10, 0.01, 0.0004)
+    assert cluster(graph).entropy <= structural_entropy(graph, labels)
 
 
 def test_leaves_left_out_of_a_star_are_not_grouped_together():
