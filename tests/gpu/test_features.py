@@ -116,11 +116,12 @@ def test_embeddings_neither_read_a_graph_on_the_gpu_nor_leave_it(dense, pretend)
     found = [
         engine.ase(graph, 3).positions,
         engine.lse(graph, 3).positions,
+        engine.omnibus([graph, graph], 3).positions,
         engine.gee(graph, LABELS).positions,
         engine.vgae(graph, 2, 12, features=features).positions,
     ]
     assert all(each.is_cuda for each in [*found, engine.procrustes(*found[:2]).per_node])
-    assert pretend.bytes_to_host < 4 * N  # The solver's plans, and less than any one column.
+    assert pretend.bytes_to_host < 4 * N  # The solver's plans: less than one column.
     assert pretend.recordings == 1
     assert_same(found[0], engine.ase(dense, 3, device="cpu").positions)
 
