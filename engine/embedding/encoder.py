@@ -18,7 +18,9 @@ from engine.partitions.labels import encode_labels
 from engine.randomness import generator, stream_key
 
 _STARTS = 8
+_LARGE_STARTS, _LARGE_NODES = 3, 100_000
 _MAX_ROUNDS = 30
+_POINTS_PER_CLASS = 2000  # Enough to place a centre.
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ def _find_labels(adjacency: Adjacency, k: int, seed: int) -> Array:
     def settle(start: int) -> Array:
         labels = generator(seed, "gee", start).permutation(adjacency.n_nodes) % k
         for turn in range(_MAX_ROUNDS):
-            previous, labels = labels, kmeans(directions(labels), k, stream_key(seed, start, turn))
+            previous, key = labels, stream_key(seed, start, turn)
+            labels = kmeans(directions(labels), k, key, sample=k * _POINTS_PER_CLASS)
             if len(np.unique(previous * k + labels.astype(np.int64))) <= k:  # Only renamed.
                 break
         return labels
@@ -116,4 +119,5 @@ def _find_labels(adjacency: Adjacency, k: int, seed: int) -> Array:
         between = np.square(sums).sum(1) / np.maximum(1, np.bincount(labels, minlength=k))
         return between.sum() / (np.square(points).sum() or 1)
 
-    return max(map(settle, range(_STARTS)), key=explained)
+    starts = _LARGE_STARTS if adjacency.n_nodes > _LARGE_NODES else _STARTS
+    return max(map(settle, range(starts)), key=explained)

@@ -53,6 +53,11 @@ def test_hundreds_of_classes_of_one_node():
     np.testing.assert_array_equal(gee(sparse.csr_array(dense), np.arange(300)).positions, dense)
 
 
+def test_blocks_are_found_from_a_sample_of_the_nodes(monkeypatch):
+    monkeypatch.setattr("engine.embedding.encoder._POINTS_PER_CLASS", 30)
+    test_blocks_are_found_without_labels()
+
+
 def test_blocks_are_found_without_labels():
     blocks = np.arange(240) % 3
     dense = np.where(blocks[:, None] == blocks, random_graph(240, 0.4), random_graph(240, 0.05))
