@@ -108,8 +108,8 @@ def sbm_sections(summary: pd.DataFrame, tables: Tables, threshold: float) -> Ite
 
 
 def _style(index: int) -> dict[str, Any]:
-    """The first series is wider, so that it shows where the second lies on it."""
-    return series_style(index) | ({} if index else {"ms": 5.5, "lw": 2.0})
+    """The first series has larger markers, which show where the second lies on it."""
+    return series_style(index) | ({} if index else {"ms": 5.5})
 
 
 def _line(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, **style: Any) -> None:
@@ -124,8 +124,8 @@ def _by_size(summary: pd.DataFrame, series: dict[str, str], ylabel: str) -> Figu
         axes = by_name[name]
         for index, (label, column) in enumerate(series.items()):
             chosen = rows[rows.groups == ("fixed" if label == "fixed K" else "free")]
-            for graph, dashes in ("sampled", "-"), ("expected", "--"):
-                style = _style(index) | {"ls": dashes}
+            for graph, look in ("sampled", {}), ("expected", {"ls": "--", "mfc": "none"}):
+                style = _style(index) | look
                 _line(
                     axes, chosen[chosen.graph == graph], "n", column, f"{label}, {graph}", **style
                 )
@@ -150,5 +150,5 @@ def _collapse(summary: pd.DataFrame, x: str, xlabel: str) -> Figure:
     margins.axhline(0, color=NEUTRAL, lw=0.5)
     margins.set(xlabel=xlabel, ylabel="margin (bits)")
     accuracy.set(xlabel=xlabel, ylabel="NMI of the lowest entropy")
-    shared_legend(figure)
+    shared_legend(figure, handlelength=3)
     return figure

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -67,6 +68,15 @@ def test_real_graphs(sweep):
     np.testing.assert_allclose(results.h2[results.method == "se_pure"], 3.8326, atol=1e-4)
     greedy = engine.cluster(engine.load_dataset("karate")[0], "greedy_modularity", 2, seed=5)
     np.testing.assert_allclose(results.h2[results.method == "greedy_modularity"], greedy.entropy)
+
+
+def test_on_the_giant_component_greedy_modularity_reaches_k(data_dir):
+    counts = []
+    for flag in "false", "true":
+        options = "graphs=cora", "methods=greedy_modularity", f"largest_component={flag}"
+        study = configure("entropy_real", *options)[0]
+        counts.append(study.run(study.cells()[:1], torch.device("cpu"))[0]["results"].k.item())
+    assert counts == [78, 7]
 
 
 @pytest.mark.parametrize(
