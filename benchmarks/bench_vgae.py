@@ -33,9 +33,8 @@ def sparse_vgae(matrix: sparse.csr_array, features: Array | None, epochs: int) -
     n, looped = matrix.shape[0], matrix + sparse.eye_array(matrix.shape[0])
     scale = sparse.diags_array(looped.sum(1) ** -0.5)
     csr = (scale @ looped @ scale).astype(np.float32).sorted_indices()
-    operator = torch.sparse_csr_tensor(
-        *map(torch.from_numpy, (csr.indptr, csr.indices, csr.data)), (n, n)
-    )
+    indptr, indices, values = map(torch.from_numpy, (csr.indptr, csr.indices, csr.data))
+    operator = torch.sparse_csr_tensor(indptr, indices, values, (n, n))
     propagate = partial(SymmetricProduct.apply, operator)
     edges = torch.tensor(np.array(sparse.triu(looped).nonzero()), dtype=torch.int64)
     inputs = None if features is None else propagate(torch.from_numpy(features))
@@ -61,7 +60,7 @@ def sparse_vgae(matrix: sparse.csr_array, features: Array | None, epochs: int) -
 def held_out_scores(matrix: sparse.csr_array, epochs: int) -> str:
     """Each side's AUC for a tenth of the edges, hidden in training, against random pairs."""
     rng, ends = np.random.default_rng(SEED), np.array(sparse.triu(matrix).nonzero())
-    hidden = rng.random(ends.shape[1]) < 0.1
+    hidden = np.less(rng.random(ends.shape[1]), 0.1)
     kept = sparse.csr_array((np.ones((~hidden).sum()), tuple(ends[:, ~hidden])), matrix.shape)
     left, right = np.c_[ends[:, hidden], rng.integers(matrix.shape[0], size=(2, hidden.sum()))]
     ours, theirs = (

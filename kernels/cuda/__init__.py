@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 
-def launch(kernel: Any, programs: int, first: torch.Tensor, *args: Any, **constants: Any) -> None:
-    """Run a flat grid on the device of `first`, which need not be the current one."""
-    with torch.cuda.device_of(first):
-        kernel[(programs,)](first, *args, **constants)
+def launch(kernel: Any, programs: int, *args: Any, **constants: Any) -> None:
+    """Run a flat grid on the device of the first argument, which need not be the current one."""
+    with torch.cuda.device_of(args[0]):
+        kernel[(programs,)](*args, **constants)
