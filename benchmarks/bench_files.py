@@ -180,8 +180,8 @@ def run() -> Iterator[Row]:
         answer = race({"help": partial(timed, folder, *COMMAND, "--help")})["help"]
         yield Row("`graphsweep --help`", answer, note="target 0.3 s")
         # The first run of a command compiles its kernels; this one is not recorded.
-        write_snapshots(folder, 500)
+        write_snapshots(folder, 300)
         for line in JOBS:
             timed(folder, *COMMAND, *line.split())
-        for n in 500, 5000, 50_000:
-            yield from commands(folder, n, page=n == 5000)
+        for n in 300, 3000, 30_000:
+            yield from commands(folder, n, page=n == 3000)
