@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from operator import attrgetter
@@ -82,13 +81,13 @@ def measure(setting: str, call: Callable[[], Any], names: str) -> Iterator[Row]:
             patches.enter_context(mock.patch.object(home, function, spy))
         call()
     for name, records in calls.items():
-        least: Counter[str] = Counter()
+        least = dict.fromkeys(["bandwidth", "arithmetic", "scattered reads"], 0.0)
         for _, size, work in records:
             least["bandwidth"] += size / limits.bytes_per_second(size)
             least["arithmetic"] += work.operations / limits.operations_per_second()
             least["scattered reads"] += work.reads / limits.reads_per_second(work.among_bytes)
-        [(limit, seconds)], spent = least.most_common(1), sum(each[0] for each in records)
-        note = f"{float(f'{100 * seconds / spent:.2g}'):g}% of the limit set by {limit}"
+        limit, spent = max(least, key=least.__getitem__), sum(each[0] for each in records)
+        note = f"{float(f'{100 * least[limit] / spent:.2g}'):g}% of the limit set by {limit}"
         yield Row(f"`{name}` in {setting}", Timing.once(spent / len(records)), note=note)
 
 

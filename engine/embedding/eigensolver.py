@@ -8,6 +8,7 @@ filters and stops on its own residuals, so its result does not depend on the res
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -113,7 +114,8 @@ def _finished(values: Tensor, vectors: Tensor, residuals: Tensor, converged: Ten
     return Eigenpairs(values, vectors, (residuals / (largest + _TINY)).amax(1), converged)
 
 
-class _Goal(NamedTuple):
+@dataclass(frozen=True)
+class _Goal:
     count: int
     tolerance: float
     values_only: bool
@@ -162,8 +164,8 @@ def _iterate(
         if not len(order):
             break
         if len(active) > 1:
-            blocks = (kernels.copy_block(part, order) for part in (ritz.vectors, ritz.errors))
-            ritz = _Ritz(*blocks, ritz.values[order], ritz.residuals[order])
+            vectors, errors = (kernels.copy_block(part, order) for part in ritz[:2])
+            ritz = _Ritz(vectors, errors, ritz.values[order], ritz.residuals[order])
             plan = _Plan(*(part[order] for part in plan))
             operator, active = operator[order], active[order]
         products[active] += plan.degree.clamp(min=1)
