@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import engine
 from engine import InputError, audit, models
 from engine.report.margins import audit_sections
-from tests.entropies import planted
+from tests.entropies import planted, slow_entropy
 from tests.graphs import random_graph
 
 
@@ -50,7 +50,10 @@ def test_two_groups_mislead_only_at_free_k():
     matrix, labels = planted([75, 75], 0.3, 0.04)
     found = audit(matrix, labels)
     assert found.verdicts == {"free": "misleads", "fixed": "tracks"}
-    assert found.margins["free"].value == pytest.approx(-0.18, abs=0.04)
+    free = found.margins["free"]  # An upper bound, so a better search can only lower it.
+    proved = slow_entropy(matrix, free.witness) - slow_entropy(matrix, labels)
+    assert free.value == pytest.approx(proved)
+    assert proved < -0.18
     assert found.margins["fixed"].value == engine.margin(matrix, labels, 2).value
     network = nx.from_numpy_array(matrix)
     nx.set_node_attributes(network, dict(enumerate(labels)), "label")
