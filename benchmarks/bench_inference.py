@@ -10,6 +10,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -110,9 +111,7 @@ def clique_search(n: int, size: int, count: int) -> Row:
         {"NumPy power iterations": partial(search, "peer", partial(peers.numpy_clique, size=size))},
         rounds=1,
     )
-    return Row(
-        **vars(row) | {"note": f"recall {recalls['ours']:.2f}; peer's {recalls['peer']:.2f}"}
-    )
+    return replace(row, note=f"recall {recalls['ours']:.2f}; peer's {recalls['peer']:.2f}")
 
 
 def sparse_clique(n: int) -> Row:
@@ -135,7 +134,7 @@ def swap_test(n: int, graspologic: Graspologic) -> Row:
     pair = [dense(models.sample_rdpg(positions, seed)) for seed in (1, 2)]
     return beside(
         f"`compare`, ASE, n = {n:,}, {RESAMPLES} resamples",
-        lambda: engine.compare(*pair, dim=2, resamples=RESAMPLES),
+        lambda: engine.compare(pair[0], pair[1], dim=2, resamples=RESAMPLES),
         {"SciPy swap test": partial(peers.scipy_swap_test, pair[0], pair[1], 2, RESAMPLES)}
         | graspologic.call("test", 2, pair),
         rounds=1,
@@ -196,14 +195,16 @@ def toolkit_inputs(n: int, count: int) -> tuple[str, int, list[Any]]:
 
 def laplacian(n: int, graspologic: Graspologic) -> Row:
     name, dim, (matrix,) = toolkit_inputs(n, 1)
-    ours, theirs = partial(engine.lse, matrix, dim), partial(peers.scipy_lse, matrix, dim)
+    ours = partial(engine.lse, matrix, dim)
+    theirs: Call = partial(peers.scipy_lse, matrix, dim)
     rivals = {"float32 `eigsh`": theirs, **graspologic.call("lse", dim, [matrix])}
     return beside(f"`lse`, {name}", ours, rivals, agreement(ours().positions, theirs()))
 
 
 def omnibus(n: int, graspologic: Graspologic) -> Row:
     name, dim, matrices = toolkit_inputs(n, 4)
-    ours, theirs = (partial(each, matrices, dim) for each in (engine.omnibus, peers.scipy_omnibus))
+    ours = partial(engine.omnibus, matrices, dim)
+    theirs: Call = partial(peers.scipy_omnibus, matrices, dim)
     rivals = {"float32 `eigsh`, matrix-free": theirs, **graspologic.call("omnibus", dim, matrices)}
     note = agreement(ours().positions, theirs())
     return beside(f"`omnibus` of 4, {name}", ours, rivals, note)

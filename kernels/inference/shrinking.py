@@ -38,7 +38,7 @@ def _select(sums: Array, size: int, chosen: Array) -> None:
         if above >= size:
             low = np.int32(middle + 1)
         else:
-            high, ties = middle, size - above
+            high, ties = middle, size - int(above)
     count = 0
     for j in range(n):
         chosen[np.uint64(count)] = j
