@@ -196,7 +196,7 @@ def run() -> Iterator[Row]:
     yield from (clustering(SMALL, method, False) for method in ("infomap", "greedy_modularity"))
     yield from map(high_effort, [None, 3])
     yield from map(tree, ["karate", SMALL, USUAL])
-    for objective in "modularity", "cpm":
-        yield from (leiden(name, objective) for name in (SMALL, DENSE, USUAL, LARGE))
+    yield from (leiden(name, "modularity") for name in (SMALL, DENSE, USUAL, LARGE))
+    yield from (leiden(name, "cpm") for name in (SMALL, DENSE, USUAL))
     yield million("H2", "structural_entropy(matrix, labels, 'cpu')")
     yield million("`cluster`, entropy, K free", "cluster(matrix)")
