@@ -72,7 +72,7 @@ def savings(
         logs = (volumes.clamp_(min=1).double() / _UNIT).log_()
         out = logs.new_empty(slabs, width)
         programs = slabs * triton.cdiv(width, _PARTITIONS)
-        arguments = codes[0], codes[-1], *graph, logs, out, n, width
-        launch(_slab_savings, programs, *arguments, NODES=_NODES, PARTITIONS=_PARTITIONS)
+        arguments = codes[-1], *graph, logs, out, n, width
+        launch(_slab_savings, programs, codes[0], *arguments, NODES=_NODES, PARTITIONS=_PARTITIONS)
         results.append(out.sum(0))
     return torch.cat(results)

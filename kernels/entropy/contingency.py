@@ -30,7 +30,7 @@ def _table_sums(
         for label in range(1, bound + 1):
             size = 0
             for kind in range(1, width):
-                count = np.int64(table[label * width + kind])
+                count = int(np.int64(table[label * width + kind]))
                 _add_count(out[p, 2], count)
                 size += count
                 totals[kind] += count

@@ -74,12 +74,13 @@ def escape(
                 _count(codes, overlap, labels[u], classes[u], 1)
         shuffle_range(order, n, state)
         before = moves
-        for u in order:
+        for turn in range(n):
+            u = int(order[turn])
             own, kind, n_seen = labels[u], classes[u], 0
             if sizes[own] == 1 and count <= fewest:
                 continue
             for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
-                c = np.uint32(labels[np.uint32(indices[entry])])
+                c = int(np.uint32(labels[np.uint32(indices[entry])]))
                 seen[np.uint64(n_seen)] = c
                 n_seen += links[c] == 0
                 links[c] += weights[entry]

@@ -51,19 +51,19 @@ def move_through_tree(
     state[0] = key
     shuffle_range(order, n, state)
     # Sweep 0 builds the sums, by adding the nodes one at a time.
-    for u in range(n):
-        waiting[u] = 0
+    for v in range(n):
+        waiting[v] = 0
     for sweep in range(sweeps + 1):
         for u in order:
             if sweep and not waiting[u]:
                 continue
             own, n_seen = leaves[u], 0
             for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
-                v = np.uint32(indices[entry])
-                if sweep or waiting[v]:
-                    seen[n_seen] = leaves[v]
-                    n_seen += links[leaves[v]] == 0
-                    links[leaves[v]] += weights[entry]
+                w = np.uint32(indices[entry])
+                if sweep or waiting[w]:
+                    seen[n_seen] = leaves[w]
+                    n_seen += links[leaves[w]] == 0
+                    links[leaves[w]] += weights[entry]
             for t in range(n_seen):
                 for level in range(depth):
                     groups[paths[seen[t], level], _LINK] += links[seen[t]]

@@ -29,7 +29,7 @@ def random_below(state: Array, bound: int) -> int:
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     z = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.int64((z >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
+    return int(np.int64((z >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))
 
 
 @inline
@@ -114,7 +114,7 @@ def contract(network: Network, labels: Array, count: int) -> Network:
     for u in range(len(labels) - 1, -1, -1):
         following[u], first[labels[u]] = first[labels[u]], u
     # Pages never touched cost nothing.
-    room = min(len(network.indices), np.int64(count) * count + len(labels))
+    room = min(len(network.indices), count * count + len(labels))
     offsets, targets, sums = np.empty(count + 1, np.int64), np.empty(room, np.int32), np.empty(room)
     new_shares, new_inner, links = np.zeros(count), np.zeros(count), np.zeros(count)
     offsets[0] = end = np.int64(0)

@@ -9,9 +9,8 @@ from .network import random_below
 @inline
 def home(table: Array, code: int) -> int:
     """Where a linear probe for `code` begins, in a table whose length is a power of two."""
-    return np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(28)) & (
-        len(table) - 1
-    )
+    mixed = np.int64(np.uint64(code) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(28))
+    return int(mixed) & (len(table) - 1)
 
 
 @inline
@@ -39,7 +38,7 @@ def _remove(table: Array, code: int) -> None:
 
 @inline
 def _code(u: int, v: int) -> int:
-    return np.int64(min(u, v)) << 32 | max(u, v)  # Never 0, since there are no loops.
+    return int(np.int64(min(u, v))) << 32 | max(u, v)  # Never 0, since there are no loops.
 
 
 @jit

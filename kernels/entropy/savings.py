@@ -52,7 +52,7 @@ def _transpose(rows: Array, bits: int, words: Array) -> int:
             for row in range(word * per_word, min(len(rows), (word + 1) * per_word)):
                 part, shift = rows[row, first : first + width], row % per_word * bits
                 for v in range(width):
-                    code = np.int64(part[v]) + 1
+                    code = int(np.int64(part[v])) + 1
                     seen |= code
                     line[v] |= code << shift
             for v in range(width):
@@ -101,9 +101,9 @@ def _tile_savings(
         out[lane] = 0
     for code in range(n_codes):
         for lane in range(len(out)):
-            at = 2 * (code * width + lane)
-            if groups[at + 1] > 0:
-                out[lane] -= 2 * groups[at + 1] * np.log(groups[at])
+            pair = 2 * (code * width + lane)
+            if groups[pair + 1] > 0:
+                out[lane] -= 2 * groups[pair + 1] * np.log(groups[pair])
 
 
 def _one_by_one(network: Network, layers: list[Array], out: Array) -> None:

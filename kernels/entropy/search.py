@@ -88,7 +88,7 @@ def _best_group(
             groups[c, _LINK] = 0
             gain = _gain(groups, c, network.shares[u], joined, rules, best)
             if gain > best:
-                best, target, added = gain, np.int64(c), joined
+                best, target, added = gain, int(np.int64(c)), joined
     return best, target, added
 
 
@@ -121,7 +121,7 @@ def _move(network: Network, labels: Array, count: int, rules: Rules, state: Arra
         if step > last_moved + n:
             break
         at = at + 1 if at + 1 < n else 0
-        u = np.uint32(order[np.uint64(at)])
+        u = int(np.uint32(order[np.uint64(at)]))
         if not waiting[u]:
             continue
         waiting[u], own, share = False, np.uint32(labels[u]), shares[u]
@@ -152,7 +152,7 @@ def _move(network: Network, labels: Array, count: int, rules: Rules, state: Arra
         if target < 0:
             if not leaves:
                 continue
-            target, added = np.int64(vacant[count]), inner[u]
+            target, added = int(np.int64(vacant[count])), inner[u]
             count, used = count + 1, max(used, target + 1)
 
         total, last_moved = total + best - stay, step
@@ -188,7 +188,7 @@ def _refine(network: Network, labels: Array, resolution: float, state: Array) ->
         _add(groups, np.int64(u), shares[u], inner[u], rules)
     shuffle_range(order, n, state)
     for at in range(n):
-        u = np.uint32(order[at])
+        u = int(np.uint32(order[at]))
         if grown[u]:
             continue
         n_inside = np.int64(0)  # A bare 0 would compile _best_group a second time.
