@@ -177,8 +177,8 @@ def _rank_sum_p(band: Array, mappable: Array, cuts: Array, window: int) -> Array
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # An empty sample gives NaN, which does not pass.
         options = {"alternative": "less", "method": "asymptotic", "nan_policy": "omit"}
-        for rows in filter(np.any, (gapped, ~gapped)):
-            p_values[rows] = mannwhitneyu(x[rows], y[rows], axis=1, **options).pvalue
+        for part in filter(np.any, (gapped, ~gapped)):
+            p_values[part] = mannwhitneyu(x[part], y[part], axis=1, **options).pvalue
     return p_values
 
 

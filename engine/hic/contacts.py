@@ -62,9 +62,9 @@ class Contacts:
             sums, negative, probe = np.zeros((4, self.n_bins)), False, self._probe()
             for rows, columns, values in self.source():
                 ends = (columns, rows) if flipped else (rows, columns)
-                ends = tuple(np.require(each, np.int32, "CW") for each in ends)
-                values = np.require(values, np.float64, "CW")
-                negative |= kernels.add_pixels(*ends, values, probe, sums, band)
+                first, second = (np.require(each, np.int32, ("C", "W")) for each in ends)
+                values = np.require(values, np.float64, ("C", "W"))
+                negative |= kernels.add_pixels(first, second, values, probe, sums, band)
             if self._has_upper(sums, negative):
                 break
         return band, sums[0]

@@ -147,14 +147,14 @@ def _placed(source: Source, contacts: Contacts, place: Region | None, size: int 
     """A matrix, where `place` and `size` say that it lies."""
     n = contacts.n_bins
     if contacts.in_base_pairs:
-        start, end, chrom = contacts.edges[0], contacts.edges[-1], str(contacts.chrom)
+        start, end, own = contacts.edges[0], contacts.edges[-1], str(contacts.chrom)
         moved = place and (
-            plain_name(place.chrom) != plain_name(chrom)
+            plain_name(place.chrom) != plain_name(own)
             or (place.start, place.end) not in ((0, None), (start, end))
         )
         if moved or size not in (None, contacts.resolution):
             raise source.error(
-                f"it states its own {n:,} bins, {chrom}:{start}-{end}; give no region or resolution"
+                f"it states its own {n:,} bins, {own}:{start}-{end}; give no region or resolution"
             )
         return contacts
     chrom, start, end = place or (None, 0, None)

@@ -31,7 +31,7 @@ def _dense(start: int, stop: int, matrix: Array, probe: Array, sums: Array, sign
     clean = np.empty(n)
     for stripe in range(start, stop):
         upper, lower, lower_probed = sums[stripe, 0], sums[stripe, 1], sums[stripe, 3]
-        negative = False
+        negative = np.False_
         for i in range(stripe, n, _STRIPES):
             row = matrix[i]
             for j in range(n):
