@@ -66,7 +66,7 @@ def label_positions(axes: Axes, contacts: Contacts, first: float, stop: float) -
     """Limits in bins, and ticks at round genome positions."""
     places, bins = contacts.edges / _unit(contacts)[0], np.arange(contacts.n_bins + 1)
     low, high = np.interp([first, stop], bins, places)
-    ticks = MaxNLocator(10, integer=not contacts.in_base_pairs).tick_values(low, high)
+    ticks = np.array(MaxNLocator(10, integer=not contacts.in_base_pairs).tick_values(low, high))
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     axes.set_xticks(np.interp(ticks, places, bins), [f"{tick:.10g}" for tick in ticks])
     axes.set_xlim(first, stop)
@@ -94,7 +94,12 @@ def domain_figure(domains: Domains, most_strips: int = 8) -> Figure:
         label_positions(axes, contacts, first, first + length)
     column[-1].set_xlabel(f"{contacts.chrom or 'Position'} ({_unit(contacts)[1]})")
     label = f"Contacts ({contacts.balance}-balanced)" if contacts.balance else "Contacts"
-    bar = {"shrink": min(1, 2 / strips), "aspect": 15, "pad": 0.01, "fraction": 0.04}
+    bar: dict[str, Any] = {
+        "shrink": min(1, 2 / strips),
+        "aspect": 15,
+        "pad": 0.01,
+        "fraction": 0.04,
+    }
     scale = figure.colorbar(image, ax=list(column), format="{x:g}", **bar)
     scale.set_label(label.replace("weight-", ""))
     scale.ax.yaxis.set_minor_formatter("")

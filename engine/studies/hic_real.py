@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -126,7 +126,7 @@ def calls(real: RealMap, seed: int) -> dict[str, Array]:
 def evidence_rows(
     real: RealMap, found: dict[str, Array], tolerance: int, resamples: int, seed: int
 ) -> Iterator[Row]:
-    scores = {
+    scores: dict[str, Callable[[Array], float]] = {
         "CTCF": partial(marked_share, marks=real.peaks, tolerance=tolerance),
         "Arrowhead": lambda each: boundary_agreement(each, real.arrowhead, tolerance).f1,
     }
