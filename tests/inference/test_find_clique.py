@@ -28,7 +28,8 @@ def f1(found, nodes):
     + [(kind, size, None) for kind in ("full", "pseudo") for size in (100, 300)],
 )
 def test_recovers_cliques_at_the_documented_sizes(kind, size, given_size, device):
-    pairs = [planted_pair(unlabeled_positions(1500, seed), size, kind) for seed in (0, 1)]
+    seeds = range(20 if given_size else 2)  # Those are near the limit, where a few are missed.
+    pairs = [planted_pair(unlabeled_positions(1500, seed), size, kind) for seed in seeds]
     found = [find_clique(pair.after, given_size, 0, device=device) for pair in pairs]
     assert np.mean([f1(a.nodes, b.nodes) for a, b in zip(found, pairs, strict=True)]) >= 0.9
 
