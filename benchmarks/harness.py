@@ -1,10 +1,14 @@
 """Timing rivals fairly, and the row that records it."""
 
+import itertools
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,16 +89,27 @@ def versus(
 
 def run_command(command: Sequence[Any], **options: Any) -> tuple[Timing, int]:
     """One run's wall time, and the peak of the resident bytes of all its processes together."""
-    start, peak = time.perf_counter(), 0
+    start, ended = time.perf_counter(), threading.Event()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = psutil.Popen([str(part) for part in command], **quiet | options)
-    while process.poll() is None:
+    process = subprocess.Popen([str(part) for part in command], **quiet | options)
+
+    def watch() -> int:
+        peak, family = 0, [psutil.Process(process.pid)]
+        for turn in itertools.count():
+            if ended.wait(0.02):
+                break
+            with suppress(psutil.NoSuchProcess):
+                if turn % 25 == 0:  # Listing processes is slow enough to disturb the timing.
+                    family[1:] = family[0].children(recursive=True)
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+        return peak
+
+    with ThreadPoolExecutor(1) as pool:
+        watcher = pool.submit(watch)
         try:
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.005 + min(0.1, (time.perf_counter() - start) / 100))
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Timing.once(time.perf_counter() - start), peak
+            status, seconds = process.wait(), time.perf_counter() - start
+        finally:
+            ended.set()
+    if status:
+        raise subprocess.CalledProcessError(status, process.args)
+    return Timing.once(seconds), watcher.result()
