@@ -10,8 +10,9 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/python -m engine.sweep +experiment=clique_rdpg budget=quick
 
+# The workers share the cores, so their idle threads must not spin.
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
 # Starts a one-node Slurm for the test, as root.
 test-slurm: .venv/.installed-dev

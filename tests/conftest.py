@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -12,6 +13,14 @@ ROOT = Path(__file__).parent.parent
 # First calls compile, so a deadline would measure Numba.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    # The longest test goes first, so that no worker is left alone with it at the end.
+    items.sort(key=lambda item: item.path.name != "test_triton.py")
+    # Numba's compiler makes much garbage, and each full collection would search all of torch.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 100)
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
