@@ -90,7 +90,7 @@ def versus(
 def run_command(command: Sequence[Any], **options: Any) -> tuple[Timing, int]:
     """One run's wall time, and the peak of the resident bytes of all its processes together."""
     start, ended = time.perf_counter(), threading.Event()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([str(part) for part in command], **quiet | options)
 
     def watch() -> int:
