@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from engine.arrays import UserArray, real_tensor, returner, to_tensor
-from engine.devices import resolve_device
+from engine.devices import batch_slices, resolve_device
 from engine.errors import InputError
 from engine.randomness import generator
 
@@ -36,7 +36,7 @@ def procrustes(a: Any, b: Any, *, device: str = "auto") -> Alignment:
     if first.shape[-2] != second.shape[-2] or len(stacks) > 1:
         shapes = f"{tuple(first.shape)} and {tuple(second.shape)}"
         raise InputError(f"a and b must have the same rows, but have shapes {shapes}")
-    per_node, rotation = align(first, second)
+    per_node, rotation = _align_in_runs(first, second, *stacks) if stacks else align(first, second)
     distance, to_user = per_node.sum(-1).sqrt(), returner(a)
     return Alignment(
         to_user(distance) if stacks else distance.item(), to_user(per_node), to_user(rotation)
@@ -47,21 +47,32 @@ def _checked(name: str, positions: Any, device: torch.device) -> Tensor:
     values = real_tensor(name, positions)
     if values.ndim not in (2, 3) or not values.numel():
         raise InputError(f"{name} must have shape (n, d) or (B, n, d), not {tuple(values.shape)}")
-    if not values.isfinite().all():
+    values = values.to(device, torch.float64)
+    if not values.sum().isfinite():
         raise InputError(f"{name} holds NaN or infinite values")
-    return values.to(device, torch.float64)
+    return values
+
+
+def _align_in_runs(a: Tensor, b: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """A few of the stack at a time, so that the intermediate arrays stay in the cache."""
+    a, b = a.expand(count, -1, -1), b.expand(count, -1, -1)
+    runs = batch_slices(count, 32 * max(a[0].numel(), b[0].numel()), a.device)
+    distances, rotations = zip(*(align(a[run], b[run]) for run in runs), strict=True)
+    return torch.cat(distances), torch.cat(rotations)
 
 
 def align(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """Squared row distances after the best rotation of `a`, and that rotation. All float64."""
     width = max(a.shape[-1], b.shape[-1])
-    a, b = (torch.nn.functional.pad(each, (0, width - each.shape[-1])) for each in (a, b))
+    if a.shape[-1] != b.shape[-1]:
+        a, b = (torch.nn.functional.pad(each, (0, width - each.shape[-1])) for each in (a, b))
     # Equal inputs are at distance zero exactly, not at round-off.
     equal = (a == b).flatten(-2).all(-1)[..., None, None]
     rotation = torch.where(
         equal, torch.eye(width, dtype=a.dtype, device=a.device), _nearest_orthogonal(a.mT @ b)
     )
-    return (a @ rotation - b).square().sum(-1), rotation
+    # A product with ones is several times quicker than a sum over so short an axis.
+    return (a @ rotation).sub_(b).square_() @ a.new_ones(width), rotation
 
 
 def _nearest_orthogonal(matrices: Tensor) -> Tensor:

@@ -19,8 +19,9 @@ def test_matches_scipy_with_the_narrower_padded(device, n, p, q):
     np.testing.assert_allclose(a @ found.rotation - b, errors, atol=1e-10)
 
 
-def test_one_matrix_against_a_stack():
-    a = np.random.default_rng(0).normal(size=(20, 2))
+@pytest.mark.parametrize("n", [20, 200_000])
+def test_one_matrix_against_a_stack(n):
+    a = np.random.default_rng(0).normal(size=(n, 2)) / np.sqrt(n)
     found = procrustes(a, np.stack([a, a[:, ::-1], 2 * a]))
     np.testing.assert_allclose(found.distance, [0, 0, np.linalg.norm(a)], atol=1e-12)
 
