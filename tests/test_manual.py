@@ -62,3 +62,24 @@ def test_the_commands_page_lists_every_command_with_lines_that_parse():
     for line in re.findall(r"^    graphsweep (.*)", text, re.MULTILINE):
         words = shlex.split(line)
         assert build_parser(words[0]).parse_args(words).run
+
+
+def test_the_readme_example_runs(capsys):
+    [block] = re.findall(r"```python\n(.*?)```", page("../README"), re.DOTALL)
+    exec(block, {})
+    assert capsys.readouterr().out.startswith("3.8326")  # The least H2 of Karate in two groups.
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for source in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text("utf-8")
+        ):
+            path = source.parent / (target or source.name)
+            text = path.read_text("utf-8") if anchor and path.exists() else ""
+            titles = [title.lower() for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)]
+            anchors = {"", *(re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles)}
+            if not path.exists() or anchor not in anchors:
+                broken.append((source.name, target, anchor))
+    assert broken == []
