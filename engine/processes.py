@@ -6,10 +6,10 @@ Processes and not threads, because igraph holds the GIL and has one global gener
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
-import torch
 from threadpoolctl import threadpool_limits
 
 # A fork would inherit CUDA's and OpenMP's state, which it cannot use.
@@ -18,6 +18,8 @@ WORKER_BYTES = 600 << 20  # Once it has imported the libraries.
 
 
 def start_pool(workers: int) -> ProcessPoolExecutor:
+    import torch  # Late, since a worker that only draws figures does without it.
+
     threads = max(1, torch.get_num_threads() // workers)
     context = multiprocessing.get_context(_START_METHOD)
     return ProcessPoolExecutor(workers, context, _start_worker, (threads,))
@@ -26,9 +28,10 @@ def start_pool(workers: int) -> ProcessPoolExecutor:
 def _start_worker(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     # The variables reach libraries that load later, and the calls those already loaded.
-    os.environ.update(OMP_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS=str(threads))
+    os.environ.update({f"{each}_NUM_THREADS": str(threads) for each in ("OMP", "MKL", "OPENBLAS")})
     threadpool_limits(threads)
-    torch.set_num_threads(threads)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -1,7 +1,7 @@
 """A stand-in for a GPU, which holds the engine to CUDA's rules where there is none.
 
 Its tensors live in host memory but say that they are on cuda:0. Like real ones they refuse
-`.numpy()` and do not mix with host tensors. It counts the bytes that are copied to the host.
+`.numpy()` and do not mix with host tensors. It lists the shapes that are copied to the host.
 """
 
 import functools
@@ -25,7 +25,7 @@ from kernels.cuda import launch
 GPU, HOST = torch.device("cuda", 0), torch.device("cpu")
 # CUDA lets these take host tensors as well.
 _CROSSING = {"copy_", "__getitem__", "__setitem__", "to", "cpu", "cuda"}
-STATE = SimpleNamespace(bytes_to_host=0, recordings=0, free_bytes=0)
+STATE = SimpleNamespace(copied=[], recordings=0, free_bytes=0)
 
 
 class OnGpu(Tensor):
@@ -72,7 +72,7 @@ def _call(func, args, kwargs):
             _check(name, args, kwargs, [t for t in tensors if not isinstance(t, OnGpu)], target)
         result = func(*args, **kwargs)
         if on_gpu and (not ends_on_gpu or name in ("numpy", "tolist")):
-            STATE.bytes_to_host += args[0].nbytes
+            STATE.copied.append(args[0].shape)
         if name == "copy_" or result is NotImplemented:
             return result
         if name == "to" and ends_on_gpu != on_gpu:
@@ -112,7 +112,7 @@ def _record(step, device):
 @contextmanager
 def pretending(interpreted=False):
     """Kernels run their CPU bodies or, if `interpreted`, their Triton ones."""
-    STATE.bytes_to_host, STATE.recordings, STATE.free_bytes = 0, 0, 8 << 30
+    STATE.copied, STATE.recordings, STATE.free_bytes = [], 0, 8 << 30
     answers = {
         "is_available": lambda: True,
         "device_count": lambda: 1,

@@ -5,6 +5,8 @@ number wanted. A block finds repeated eigenvalues, which single-vector Lanczos m
 kernels multiply 8 columns for the price of one. The bulk of the work is in float32; float64
 then checks the result and, where float32 was not enough, carries on. Each graph sets its own
 filters and stops on its own residuals, so its result does not depend on the rest of the batch.
+Filters are planned in NumPy from a few numbers a graph, since a GPU takes longer to start so small
+a sum than the host takes to do it.
 """
 
 import math
@@ -16,7 +18,7 @@ import torch
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import to_tensor
+from engine.arrays import Array, to_tensor
 from engine.devices import batch_slices, check_fits
 from engine.randomness import generator
 
@@ -51,18 +53,22 @@ class Eigenpairs(NamedTuple):
 class _Ritz(NamedTuple):
     vectors: Tensor  # (B, n, width)
     errors: Tensor  # M · vectors − vectors · values
-    values: Tensor  # (B, width)
-    residuals: Tensor  # (B, width)
+    values: Array  # (B, width)
+    residuals: Array  # (B, width)
+
+    def sizes(self) -> Array:
+        """‖M v‖, and not |θ|, which is near zero for a mixture of the spectrum's two ends."""
+        return np.hypot(self.values, self.residuals) + _TINY
 
 
 class _Plan(NamedTuple):
     """One cycle's filter for each graph."""
 
-    locked: Tensor  # (B, width): converged columns, which are projected out of the others.
-    cutoff: Tensor  # (B,): the filter damps [−cutoff, cutoff].
-    degree: Tensor  # (B,): even.
-    near_floor: Tensor  # (B,): round-off may be all that is left.
-    tied: Tensor  # (B,): the block may be caught between λ and −λ.
+    locked: Array  # (B, width): converged columns, which are projected out of the others.
+    cutoff: Array  # (B,): the filter damps [−cutoff, cutoff].
+    degree: Array  # (B,): even.
+    near_floor: Array  # (B,): round-off may be all that is left.
+    tied: Array  # (B,): the block may be caught between λ and −λ.
 
 
 def leading_eigenpairs(
@@ -124,27 +130,26 @@ class _Goal:
 
 def _solve(operator: Operator, start: Tensor, goal: _Goal) -> Eigenpairs:
     block = kernels.copy_block(start.expand(len(operator), -1, -1), dtype=torch.float32)
-    products = torch.zeros(len(operator), dtype=torch.int64, device=operator.device)
+    products = np.zeros(len(operator), np.int64)
     _iterate(operator, block, products, goal)
     block = kernels.copy_block(block, dtype=torch.float64)
-    values, residuals, converged = _iterate(operator, block, products, goal)
+    found = _iterate(operator, block, products, goal)
+    values, residuals, converged = (to_tensor(each, block.device) for each in found)
     wanted = slice(goal.count)
     vectors = kernels.copy_block(block[..., wanted])
     return _finished(values[:, wanted], vectors, residuals[:, wanted], converged)
 
 
 def _iterate(
-    operator: Operator, result: Tensor, products: Tensor, goal: _Goal
-) -> tuple[Tensor, Tensor, Tensor]:
+    operator: Operator, result: Tensor, products: Array, goal: _Goal
+) -> tuple[Array, Array, Array]:
     """Improve `result` in place, as far as its precision allows, counting in `products`.
 
     Returns the Ritz values, their residuals and which graphs converged.
     """
-    values = products.new_empty(len(result), result.shape[2], dtype=torch.float64)
-    residuals, converged = torch.empty_like(values), torch.zeros_like(products, dtype=torch.bool)
-    stalls = torch.zeros_like(products)
-    active = torch.arange(len(result), device=result.device)
-    block = result
+    values, residuals = np.empty((2, len(result), result.shape[2]))
+    converged, stalls = np.zeros(len(result), bool), np.zeros_like(products)
+    active, block = np.arange(len(result)), result
     for cycle in range(goal.max_products + 1):
         if cycle:
             block = kernels.mix(block, _whitening(block), spent=True)
@@ -154,21 +159,22 @@ def _iterate(
         reached = plan.locked[:, : goal.count].all(1) | (stalls[active] > 3)
         done = reached | (products[active] >= goal.max_products)
         if done.any():
-            rows, graphs = done.nonzero()[:, 0], active[done]
-            kernels.copy_block(ritz.vectors, rows, into=(result, graphs))
-            values[graphs], residuals[graphs] = ritz.values[rows], ritz.residuals[rows]
-            converged[graphs] = reached[rows]
+            graphs = active[done]
+            rows, places = to_tensor(np.stack([done.nonzero()[0], graphs]), result.device)
+            kernels.copy_block(ritz.vectors, rows, into=(result, places))
+            values[graphs], residuals[graphs] = ritz.values[done], ritz.residuals[done]
+            converged[graphs] = reached[done]
         # In order of falling degree, the graphs still being filtered are always a prefix.
-        degree = plan.degree.masked_fill(done, -1)
-        order = degree.argsort(descending=True, stable=True)[: int((~done).sum())]
+        order = np.argsort(np.where(done, 1, -plan.degree), kind="stable")[: (~done).sum()]
         if not len(order):
             break
-        if len(active) > 1:
-            vectors, errors = (kernels.copy_block(part, order) for part in ritz[:2])
+        if not np.array_equal(order, np.arange(len(active))):
+            rows = to_tensor(order, result.device)
+            vectors, errors = (kernels.copy_block(part, rows) for part in ritz[:2])
             ritz = _Ritz(vectors, errors, ritz.values[order], ritz.residuals[order])
             plan = _Plan(*(part[order] for part in plan))
-            operator, active = operator[order], active[order]
-        products[active] += plan.degree.clamp(min=1)
+            operator, active = operator[rows], active[order]
+        products[active] += plan.degree.clip(min=1)
         block = _filter(operator, ritz, plan)
     return values, residuals, converged
 
@@ -190,46 +196,45 @@ def _rayleigh_ritz(operator: Operator, block: Tensor) -> _Ritz:
     vectors, images = (kernels.mix(each, rotation, spent=True) for each in (block, images))
     errors = kernels.mix(vectors, values.diag_embed(), subtract_from=images)
     residuals = kernels.inner(errors, errors).diagonal(dim1=1, dim2=2).sqrt()
-    return _Ritz(vectors, errors, values, residuals)
+    return _Ritz(vectors, errors, *torch.stack([values, residuals]).numpy(force=True))
 
 
+@np.errstate(all="ignore")  # An exact eigenvector has no residual, and a flat spectrum no spread.
 def _plan(ritz: _Ritz, goal: _Goal, cycle: int) -> _Plan:
-    eps, residuals = torch.finfo(ritz.vectors.dtype).eps, ritz.residuals
-    # ‖M v‖ and not |θ|, which is near zero for a mixture of the spectrum's two ends.
-    sizes = (ritz.values.square() + residuals.square()).sqrt() + _TINY
-    wanted = torch.arange(sizes.shape[1], device=sizes.device) < goal.count
-    last = sizes[:, : goal.count].amin(1, keepdim=True)
+    eps, residuals, sizes = torch.finfo(ritz.vectors.dtype).eps, ritz.residuals, ritz.sizes()
+    wanted = np.arange(sizes.shape[1]) < goal.count
+    last = sizes[:, : goal.count].min(1, keepdims=True)
     last_residual = residuals[:, goal.count - 1, None]
-    spread = last - sizes.amin(1, keepdim=True)
+    spread = last - sizes.min(1, keepdims=True)
     # If an eigenvalue repeats past the block's edge the spread vanishes, and the gap to the
     # next distinct one shows only as residual² / spread.
-    gap = torch.maximum(spread, torch.minimum(0.05 * last_residual.square() / spread, last / 2))
+    gap = np.maximum(spread, np.minimum(0.05 * last_residual**2 / spread, last / 2))
     flat = spread <= 32 * eps * last
-    gap = torch.where(flat, 0.01 * last, gap)
+    gap = np.where(flat, 0.01 * last, gap)
 
     # Larger eigenvalues scale their vectors more, so those are held to smaller angles.
-    target = goal.tolerance * (sizes - last + gap) * (last / sizes).sqrt()
-    target = torch.minimum(target, goal.tolerance / 10 * sizes)
+    target = goal.tolerance * (sizes - last + gap) * np.sqrt(last / sizes)
+    target = np.minimum(target, goal.tolerance / 10 * sizes)
     if goal.values_only:
-        target = 10 * goal.tolerance * (sizes * last).sqrt()
-    floor = eps * (12 * sizes + 2 * sizes.amax(1, keepdim=True))
-    target = torch.maximum(target, floor)
+        target = 10 * goal.tolerance * np.sqrt(sizes * last)
+    floor = eps * (12 * sizes + 2 * sizes.max(1, keepdims=True))
+    target = np.maximum(target, floor)
     locked = (residuals <= target) & wanted
-    near_floor = ((residuals <= torch.maximum(target, 30 * floor)) | ~wanted).all(1)
+    near_floor = ((residuals <= np.maximum(target, 30 * floor)) | ~wanted).all(1)
 
-    largest = sizes.masked_fill(locked, 0).amax(1, keepdim=True)
-    cutoff = torch.maximum(last - gap, largest / 100)
-    rates = (sizes / cutoff).clamp(min=1 + 1e-12).acosh()
-    needed = ((4 * residuals / target).log() / rates).masked_fill(locked | ~wanted, 0).amax(1)
+    largest = np.where(locked, 0, sizes).max(1, keepdims=True)
+    cutoff = np.maximum(last - gap, largest / 100)
+    rates = np.arccosh(np.maximum(sizes / cutoff, 1 + 1e-12))
+    needed = np.where(locked | ~wanted, 0, np.log(4 * residuals / target) / rates).max(1)
     # A column's error lies in every other column too, and must not grow to swamp them.
-    growth = (300 * sizes / (residuals + _TINY)).clamp(max=10 / eps)
-    allowed = (growth.log() / rates).masked_fill(locked, math.inf).amin(1)
+    growth = np.minimum(300 * sizes / (residuals + _TINY), 10 / eps)
+    allowed = np.where(locked, np.inf, np.log(growth) / rates).min(1)
     # Early estimates can miss a large eigenvalue altogether, so the degree rises gradually.
     fresh = ritz.vectors.dtype == torch.float32
     most = min(_MAX_DEGREE, 2 ** (cycle + 1)) if fresh else _MAX_DEGREE
-    degree = 2 * torch.minimum((needed / 2).ceil(), (allowed / 2).floor()).clamp(1, most // 2)
-    tied = (flat | (last_residual.square() > 16 * last * spread))[:, 0] & (cycle % 4 == 3)
-    return _Plan(locked, cutoff[:, 0], degree.long().masked_fill(tied, 0), near_floor, tied)
+    degree = 2 * np.minimum(np.ceil(needed / 2), np.floor(allowed / 2)).clip(1, most // 2)
+    tied = (flat | (last_residual**2 > 16 * last * spread))[:, 0] & (cycle % 4 == 3)
+    return _Plan(locked, cutoff[:, 0], np.where(tied, 0, degree.astype(np.int64)), near_floor, tied)
 
 
 def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
@@ -237,26 +242,31 @@ def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
 
     Overwrites the blocks of `ritz`.
     """
-    free = (~plan.locked).double()
-    any_locked, first_factor = bool(plan.locked.any()), free / plan.cutoff[:, None]
-    even = kernels.mix(ritz.vectors, free.diag_embed()) if any_locked else ritz.vectors
-    odd = kernels.mix(ritz.errors, first_factor.diag_embed(), spent=True)
-    kernels.mix(ritz.vectors, (-first_factor * ritz.values).diag_embed(), subtract_from=odd)
-    degrees, factor, live = plan.degree.tolist(), 2 / plan.cutoff, len(plan.degree)
-    is_locked = plan.locked.double()[..., None]
-    for step in range(2, degrees[0] + 1):
-        if step == 2 or degrees[live - 1] < step:
-            live = sum(degree >= step for degree in degrees)
-            part, basis = operator[:live], ritz.vectors[:live]
-        newer, older = (odd[:live], even[:live]) if step % 2 == 0 else (even[:live], odd[:live])
-        part.multiply(newer, factor[:live], subtract=older)
+
+    def diagonal(entries: Array) -> Tensor:
+        return to_tensor(entries[..., None] * np.eye(entries.shape[1]), operator.device)
+
+    free = 1.0 - plan.locked
+    any_locked, first_factor = plan.locked.any(), free / plan.cutoff[:, None]
+    even = kernels.mix(ritz.vectors, diagonal(free)) if any_locked else ritz.vectors
+    odd = kernels.mix(ritz.errors, diagonal(first_factor), spent=True)
+    kernels.mix(ritz.vectors, diagonal(-first_factor * ritz.values), subtract_from=odd)
+    factor = to_tensor(2 / plan.cutoff, operator.device)
+    is_locked = to_tensor(plan.locked[..., None], operator.device)
+    live = len(plan.degree)
+    for step in range(2, plan.degree[0] + 1):
+        if step == 2 or plan.degree[live - 1] < step:
+            live = int((plan.degree >= step).sum())
+            part, factors, basis = operator[:live], factor[:live], ritz.vectors[:live]
+            blocks, locks = (even[:live], odd[:live]), is_locked[:live]
+        newer, older = blocks[1 - step % 2], blocks[step % 2]
+        part.multiply(newer, factors, subtract=older)
         if any_locked and step % 2 == 0:
-            kernels.mix(basis, kernels.inner(basis, older) * is_locked[:live], subtract_from=older)
+            kernels.mix(basis, kernels.inner(basis, older) * locks, subtract_from=older)
     if plan.tied.any():
         # An even filter cannot part λ from −λ; M ± |λ| keeps the one that a column leans to.
-        lean = torch.where(ritz.values < 0, -1.0, 1.0) * free * plan.tied[:, None]
-        sizes = (ritz.values.square() + ritz.residuals.square()).sqrt() + _TINY
-        kernels.mix(odd, (-lean * plan.cutoff[:, None] / sizes).diag_embed(), subtract_from=even)
+        lean = np.where(ritz.values < 0, -1.0, 1.0) * free * plan.tied[:, None]
+        kernels.mix(odd, diagonal(-lean * plan.cutoff[:, None] / ritz.sizes()), subtract_from=even)
     if any_locked:
-        kernels.mix(ritz.vectors, (free - 1).diag_embed(), subtract_from=even)
+        kernels.mix(ritz.vectors, diagonal(free - 1), subtract_from=even)
     return even

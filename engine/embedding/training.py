@@ -153,11 +153,14 @@ def _glorot_weights(
     hidden, d = settings.hidden, settings.dim
     first = np.zeros((len(keys), n, hidden + -hidden % 8), np.float32)
     heads = np.zeros((len(keys), first.shape[2], 2 * d + -2 * d % 8))
-    for b, key in enumerate(keys):
-        rng = generator(key, "weights")
-        first[b, :, :hidden] = rng.uniform(-1, 1, (n, hidden)) * math.sqrt(6 / (n + hidden))
-        heads[b, :hidden, : 2 * d] = rng.uniform(-1, 1, (hidden, 2 * d)) * math.sqrt(
-            6 / (hidden + d)
-        )
+
+    def draw(start: int, stop: int) -> None:
+        for b in range(start, stop):
+            rng = generator(keys[b], "weights")
+            for layer, rows, columns, fans in (first, n, hidden, hidden), (heads, hidden, 2 * d, d):
+                limit = math.sqrt(6 / (rows + fans))
+                layer[b, :rows, :columns] = rng.uniform(-1, 1, (rows, columns)) * limit
+
+    kernels.run_tasks(draw, len(keys), 5 * first.size)
     # torch's allocator aligns to cache lines, and NumPy's does not.
     return [kernels.copy_block(to_tensor(each, device)) for each in (first, heads)]

@@ -9,6 +9,7 @@ from torch import Tensor
 from engine.arrays import UserArray, returner
 from engine.errors import InputError
 from engine.graph.graph import Graph
+from engine.graph.resident import packed_stack
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def as_batch(source: Any) -> Batch:
     count = len(source) if isinstance(source, list | tuple) else source.shape[0]
     if count == 0:
         raise InputError("the batch holds no graphs")
-    graphs = [Graph(source[index]) for index in range(count)]
+    parts = packed_stack(source) or source
+    graphs = [Graph(parts[index]) for index in range(count)]
     reference = next((graph for graph in graphs if graph.named), graphs[0])
     return Batch([graph.in_order_of(reference) for graph in graphs], False, returner(source[0]))
 

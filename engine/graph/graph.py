@@ -39,7 +39,7 @@ class Graph:
         if isinstance(source, Graph):
             vars(self).update(vars(source))
         elif (resident := resident_of(source)) is not None:
-            self.resident, self.n_nodes = resident, len(resident.indptr) - 1
+            self.resident, self.n_nodes = resident, resident.n_nodes
             self.weighted = resident.weights is not None
             self.signed, self.n_loops = resident.signed, resident.n_loops
         else:
@@ -130,7 +130,7 @@ class Graph:
         if self._words is not None:
             return int(np.bitwise_count(self._words.view(np.uint32)).sum()) // 2
         if self.resident is not None:
-            return (len(self.resident.indices) - self.n_loops) // 2
+            return self.resident.n_edges
         pattern = abs(self.csr) + abs(self.csr.T) if self.directed else self.csr
         return (pattern.nnz - self.n_loops) // 2
 

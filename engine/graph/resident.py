@@ -1,6 +1,8 @@
 """Graphs that arrive on a GPU, checked there and left there."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,7 +14,8 @@ from engine.arrays import comes_from, shared_tensor
 WEIGHT_RANGE = 1e-15, 1e15
 
 
-class Resident(NamedTuple):
+@dataclass(frozen=True)
+class Listed:
     """An undirected graph in canonical CSR form."""
 
     indptr: Tensor  # int64
@@ -21,9 +24,17 @@ class Resident(NamedTuple):
     signed: bool
     n_loops: int
 
+    @property
+    def n_nodes(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def n_edges(self) -> int:
+        return (len(self.indices) - self.n_loops) // 2
+
     def words(self) -> Tensor:
         """The linked pairs as `kernels.bits` packs them."""
-        n, columns = len(self.indptr) - 1, self.indices
+        n, columns = self.n_nodes, self.indices
         rows = torch.repeat_interleave(self.indptr.diff(), output_size=len(columns))
         bits = (rows != columns).int() << (columns & 31)
         # The bits are distinct, so a sum is a union.
@@ -31,11 +42,77 @@ class Resident(NamedTuple):
         return words.index_add_(0, (columns >> 5).long() * n + rows, bits).view(-1, n)
 
 
+@dataclass(frozen=True)
+class Packed:
+    """An undirected, unweighted, loop-free graph that came as a dense matrix."""
+
+    bits: Tensor
+    n_edges: int
+    weights = None
+    signed = False
+    n_loops = 0
+
+    @property
+    def n_nodes(self) -> int:
+        return self.bits.shape[1]
+
+    def words(self) -> Tensor:
+        return self.bits
+
+    @property
+    def indptr(self) -> Tensor:
+        return self._csr[0]
+
+    @property
+    def indices(self) -> Tensor:
+        return self._csr[1]
+
+    @cached_property
+    def _csr(self) -> tuple[Tensor, Tensor]:
+        rows, at = self.bits.T.nonzero(as_tuple=True)
+        shifts = torch.arange(32, dtype=torch.int32, device=rows.device)
+        word, bit = (self.bits[at, rows][:, None] >> shifts & 1).nonzero(as_tuple=True)
+        starts = torch.arange(self.n_nodes + 1, device=rows.device)
+        return torch.searchsorted(rows[word], starts), (32 * at[word] + bit).int()
+
+
+Resident = Listed | Packed
+
+
+def packed_stack(source: Any) -> list[Packed] | None:
+    """The graphs of a dense (B, n, n) stack on a GPU; None unless they can all be packed."""
+    if not _is_array_on_gpu(source) or source.ndim != 3 or source.shape[1] != source.shape[2]:
+        return None
+    return _packed(shared_tensor(source))
+
+
+def _packed(stack: Tensor) -> list[Packed] | None:
+    if stack.layout != torch.strided or stack.is_complex() or not stack.numel():
+        return None
+    (count, n, _), linked = stack.shape, stack == 1
+    if not ((linked | (stack == 0)).all() & (linked == linked.mT).all()):
+        return None
+    if linked.diagonal(dim1=1, dim2=2).any():
+        return None
+    words = linked.new_zeros(count, kernels.bits.word_count(n), n, dtype=torch.int32)
+    entries = torch.zeros_like(words)
+    for bit in range(min(n, 32)):
+        rows = linked[:, bit::32].int()
+        entries[:, : rows.shape[1]] += rows
+        words[:, : rows.shape[1]] |= rows << bit
+    return list(map(Packed, words, (entries.sum((1, 2)) // 2).tolist()))
+
+
 def resident_of(source: Any) -> Resident | None:
     """None unless `source` is on a GPU, exactly symmetric and in no need of mending.
 
     The host then mends it, or says what is wrong.
     """
+    if isinstance(source, Resident):
+        return source
+    square = _is_array_on_gpu(source) and source.ndim == 2 and source.shape[0] == source.shape[1]
+    if square and (packed := _packed(shared_tensor(source)[None])):
+        return packed[0]
     if (entries := _entries(source)) is None:
         return None
     n, rows, columns, values = entries
@@ -61,9 +138,13 @@ def resident_of(source: Any) -> Resident | None:
     if not usable:
         return None
     indptr = torch.searchsorted(keys, torch.arange(n + 1, device=keys.device) * n)
-    return Resident(
+    return Listed(
         indptr, columns[order].int(), weights if weighted else None, bool(signed), n_loops
     )
+
+
+def _is_array_on_gpu(source: Any) -> bool:
+    return comes_from(source, "cupy") or (isinstance(source, Tensor) and source.is_cuda)
 
 
 def _entries(source: Any) -> tuple[int, Tensor, Tensor, Tensor] | None:
@@ -78,7 +159,7 @@ def _entries(source: Any) -> tuple[int, Tensor, Tensor, Tensor] | None:
             else torch.as_tensor(weights, device=ends.device)
         )
         return (source.num_nodes, ends[0], ends[1], weights.detach()) if weights.ndim == 1 else None
-    if not (comes_from(source, "cupy", "cupyx") or (isinstance(source, Tensor) and source.is_cuda)):
+    if not (_is_array_on_gpu(source) or comes_from(source, "cupyx")):
         return None
     if source.ndim != 2 or (n := source.shape[0]) != source.shape[1]:
         return None

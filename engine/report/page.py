@@ -2,8 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
@@ -22,10 +21,11 @@ class Section:
     text: str = ""
     figure: Figure | None = None
     table: pd.DataFrame | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)  # The figure, once rendered.
 
-    @cached_property
-    def png(self) -> bytes | None:
-        return None if self.figure is None else render(self.figure, "png")[0]
+    def png(self) -> bytes:
+        assert self.figure is not None
+        return self.files.get("png") or render(self.figure, "png")[0]
 
 
 def _cell(value: Any) -> str:

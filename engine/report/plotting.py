@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatter
-
-from engine.arrays import Array
+from numpy.typing import NDArray
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
@@ -48,7 +47,7 @@ def styled() -> AbstractContextManager[None]:
 
 def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (2.1, 1.8), **sharing: Any
-) -> tuple[Figure, Array]:
+) -> tuple[Figure, NDArray[Any]]:
     """A figure and its (rows, columns) axes, each panel `size` inches."""
     inches = max(4.5, columns * size[0] + 0.5), rows * size[1] + 0.6
     figure = Figure(inches, layout="constrained")
@@ -68,6 +67,7 @@ def dots(axes: Axes, x: Any, y: Any, crowd: int, **style: Any) -> None:
 
 def band(axes: Axes, x: Any, mean: Any, spread: Any, label: str, **style: Any) -> None:
     """A line with mean ± spread shaded, or an error bar if there is one point."""
+    x = np.asarray(x, float)
     mean, spread = np.asarray(mean, float), np.nan_to_num(np.asarray(spread, float))
     (line,) = axes.plot(x, mean, label=label, **style)
     if len(mean) == 1:

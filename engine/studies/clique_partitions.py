@@ -30,11 +30,14 @@ def partitioning(
     Without `cpm_resolution`, the density of a replicate's first graph serves all its graphs.
     """
     words = adjacency.words.numpy(force=True) if methods else ()
+    densities = [Graph.from_words(each).density for each in words[::per_replicate]]
 
     def partition(index: int) -> list[Array]:
         network = prepared(Graph.from_words(words[index]), backend)
-        original = Graph.from_words(words[index - index % per_replicate])
-        resolutions = {"modularity": 1.0, "cpm": cpm_resolution or original.density}
+        resolutions = {
+            "modularity": 1.0,
+            "cpm": cpm_resolution or densities[index // per_replicate],
+        }
         objectives = {method: method.removeprefix("gee_") for method in methods}
         return [
             leiden_labels(
@@ -44,7 +47,8 @@ def partitioning(
         ]
 
     # Only the native search releases the GIL.
-    pool = ThreadPoolExecutor(kernels.thread_count() if backend == "native" else 1)
+    threads = kernels.thread_count() if backend == "native" else 1
+    pool = ThreadPoolExecutor(threads, initializer=kernels.stay_on_this_thread)
     try:
         # On the CPU there are no idle cores to start early on.
         early = pool.map(partition, range(len(words))) if adjacency.words.is_cuda else None

@@ -43,20 +43,22 @@ class Rows:
         self.cells, self.variants, self.members, self.largest = cells, variants, members, largest
         self.design = pd.DataFrame(variants).astype({"size": "string", "clique_size": "Int64"})
         self.design.loc[self.design["clique_size"] == 0, ["size", "clique_size"]] = pd.NA
-        self.parts: list[dict[str, list[pd.DataFrame]]] = [{} for _ in cells]
+        self.parts: dict[str, list[pd.DataFrame]] = {}
 
     def _by_replicate(self, values: Tensor) -> Tensor:
         return values.unflatten(0, self.members.shape[:2])
 
-    def _append(self, turn: int, table: str, variants: Any, **columns: Any) -> None:
-        key, design = self.cells[turn].key, self.design.iloc[variants]
-        frame = pd.DataFrame({"n": key["n"], **design, "replicate": key["replicate"], **columns})
-        self.parts[turn].setdefault(table, []).append(frame)
+    def _append(self, table: str, turns: Any, variants: Any, **columns: Any) -> None:
+        """Rows of any of the batch's cells, which `turns` counts from 0."""
+        replicates = np.array([cell.key["replicate"] for cell in self.cells])[turns]
+        design = self.design.iloc[variants].set_axis(turns)
+        frame = design.assign(n=self.cells[0].key["n"], replicate=replicates, **columns)
+        self.parts.setdefault(table, []).append(frame)
 
     def add_spectra(self, values: Tensor) -> None:
-        for turn, spectra in enumerate(self._by_replicate(values).numpy(force=True)):
-            variants, ranks = np.indices(spectra.shape).reshape(2, -1)
-            self._append(turn, "spectra", variants, rank=ranks + 1, singular_value=spectra.ravel())
+        spectra = self._by_replicate(values).numpy(force=True)
+        turns, variants, ranks = np.indices(spectra.shape).reshape(3, -1)
+        self._append("spectra", turns, variants, rank=ranks + 1, singular_value=spectra.ravel())
 
     def add(self, embedded: Embedded) -> None:
         positions, aligned = (
@@ -67,16 +69,15 @@ class Rows:
         found = {
             name: self._by_replicate(each)[:, 1:] for name, each in embedded.diagnostics.items()
         }
-        columns = {
-            name: each.double().numpy(force=True) for name, each in (moves.measures | found).items()
+        found |= moves.measures
+        values = {
+            name: found[name].double().numpy(force=True).ravel() if name in found else np.nan
+            for name in (*MEASURES, *DIAGNOSTICS)
         }
         names = {"method": embedded.method, "dim": embedded.dim or np.nan}
+        turns, variants = np.indices(moves.per_node.shape[:2]).reshape(2, -1)
+        self._append("results", turns, variants + 1, **names, **values)
         for turn, cell in enumerate(self.cells):
-            values = {
-                name: columns[name][turn] if name in columns else np.nan
-                for name in (*MEASURES, *DIAGNOSTICS)
-            }
-            self._append(turn, "results", slice(1, None), **names, **values)
             if self.largest and cell.key["replicate"] == 0:
                 variants, nodes = np.indices(moves.per_node.shape[1:]).reshape(2, -1)
                 per_node = {
@@ -85,13 +86,16 @@ class Rows:
                     "aligned_squared_distance": moves.aligned_per_node[turn],
                 }
                 values = {name: each.numpy(force=True).ravel() for name, each in per_node.items()}
-                self._append(turn, "nodes", variants + 1, **names, node=nodes, **values)
+                turns = np.full_like(nodes, turn)
+                self._append("nodes", turns, variants + 1, **names, node=nodes, **values)
 
     def tables(self) -> list[Tables]:
-        def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
-            table = pd.concat(frames, ignore_index=True)
-            first = [name for name in DESIGN if name in table]
-            table = table[first + [name for name in table if name not in first]]
-            return table.astype({name: "Int64" for name in ("dim", "groups") if name in table})
-
-        return [{name: joined(frames) for name, frames in part.items()} for part in self.parts]
+        tables: list[Tables] = [{} for _ in self.cells]
+        for name, frames in self.parts.items():
+            table = pd.concat(frames)
+            first = [column for column in DESIGN if column in table]
+            table = table[first + [column for column in table if column not in first]]
+            table = table.astype({each: "Int64" for each in ("dim", "groups") if each in table})
+            for turn, rows in table.groupby(level=0):
+                tables[turn][name] = rows.reset_index(drop=True)
+        return tables

@@ -6,9 +6,11 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import torch
 
 from engine.report.page import Section, render_page
-from engine.report.plotting import render, styled
+from engine.report.plotting import styled
+from engine.report.rendering import rendered
 from engine.report.tables import encode_table
 from engine.studies import Cell, Study, Tables
 from engine.sweep.batching import split_into_shards
@@ -60,11 +62,11 @@ def _write_results(study: Study, store: Store, tables: Tables) -> list[Section]:
         store.write(f"{folder}{name}.parquet", table.to_parquet(index=False))
     summary = study.summarise(tables)
     _write_csv(store, "summary.csv", summary)
-    sections = list(study.report(tables)) or [Section("summary", "Summary", table=summary)]
+    sections = rendered(study.report(tables), torch.get_num_threads())
+    sections = sections or [Section("summary", "Summary", table=summary)]
     for section in sections:
-        if section.figure is not None and section.png is not None:
-            store.write(f"figures/{section.name}.png", section.png)
-            store.write(f"figures/{section.name}.pdf", *render(section.figure, "pdf"))
+        for kind, content in section.files.items():
+            store.write(f"figures/{section.name}.{kind}", content)
         if section.table is not None:
             _write_csv(store, f"tables/{section.name}.csv", section.table)
     return sections

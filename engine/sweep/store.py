@@ -123,16 +123,18 @@ class Store:
         self.write(self._manifest.name, f"{json.dumps(manifest, indent=2)}\n".encode())
 
     def add(self, cells: Sequence[Cell], results: Sequence[Tables]) -> None:
-        frames: dict[str, list[pd.DataFrame]] = {}
+        frames: dict[str, dict[str, pd.DataFrame]] = {}
         for cell, tables in zip(cells, results, strict=True):
             for name, table in tables.items():
-                frames.setdefault(name, []).append(table.assign(_cell=cell.name))
+                frames.setdefault(name, {})[cell.name] = table
         with replacing(self._batches / uuid.uuid4().hex) as scratch:
             scratch.mkdir()
             names = json.dumps([cell.name for cell in cells])
             (scratch / "cells.json").write_text(names, encoding="utf-8")
             for name, parts in frames.items():
-                _joined(parts).to_parquet(scratch / f"{name}.parquet", index=False)
+                owners = [cell for cell, table in parts.items() for _ in range(len(table))]
+                table = _joined(list(parts.values())).assign(_cell=pd.Series(owners, dtype=str))
+                table.to_parquet(scratch / f"{name}.parquet", index=False)
 
     def add_failure(self, cell: Cell, cause: str, details: str) -> None:
         record = json.dumps({"cell": cell.name, "cause": cause, "details": details})

@@ -6,18 +6,20 @@ from torch import Tensor
 from . import launch
 
 _NARROW = 4  # The most dimensions that `_decode_narrow` keeps in registers.
+_LOG2_E = tl.constexpr(1.4426950408889634)
 
 
 @triton.jit
 def _weighted_slope(logit: tl.tensor, linked: tl.tensor, positive: tl.tensor) -> tl.tensor:
-    margin = tl.minimum(tl.where(linked, logit, -logit), 60.0)
-    return tl.where(linked, -positive, 1.0) / (1.0 + tl.exp(margin))
+    """`logit` is in bits. Squaring a reciprocal root takes a third of a division's instructions."""
+    root = tl.rsqrt(1.0 + tl.exp2(tl.where(linked, logit, -logit)))
+    return tl.where(linked, -positive, 1.0) * root * root
 
 
 @triton.jit
 def _weighted_loss(logit: tl.tensor, linked: tl.tensor, positive: tl.tensor) -> tl.tensor:
-    wrong = tl.maximum(tl.where(linked, -logit, logit), 0.0)
-    return tl.where(linked, positive, 1.0) * (wrong + tl.log(1.0 + tl.exp(-tl.abs(logit))))
+    bits = tl.maximum(tl.where(linked, -logit, logit), 0.0) + tl.log2(1.0 + tl.exp2(-tl.abs(logit)))
+    return tl.where(linked, positive, 1.0) * bits / _LOG2_E
 
 
 @triton.jit
@@ -30,6 +32,7 @@ def _decode_narrow(
     n: int,
     D: tl.constexpr,
     ROWS: tl.constexpr,
+    UNROLL: tl.constexpr,
 ) -> None:
     # A thread has a whole row, not i < j: twice the arithmetic, but no sum crosses threads.
     program = tl.program_id(0).to(tl.int64)
@@ -40,14 +43,18 @@ def _decode_narrow(
         tl.load(z + own + 2, inside & (D > 2), 0.0),
         tl.load(z + own + 3, inside & (D > 3), 0.0),
     )
+    x0, x1, x2, x3 = x0 * _LOG2_E, x1 * _LOG2_E, x2 * _LOG2_E, x3 * _LOG2_E
     positive, zero = tl.load(edge_weight + b), tl.zeros((ROWS,), tl.float32)
     g0, g1, g2, g3, loss = zero, zero, zero, zero, zero.to(tl.float64)
+    words += b * n_words * n + rows
+    coming = tl.load(words, inside, 0)
     for w in range(n_words):
-        word = tl.load(words + (b * n_words + w) * n + rows, inside, 0)
+        words += n  # A word ahead, to hide the wait for it.
+        word, coming = coming, tl.load(words, inside & (w + 1 < n_words), 0)
         word |= (rows >> 5 == w).to(tl.int32) << (rows & 31).to(tl.int32)
         s0, s1, s2, s3 = zero, zero, zero, zero  # Short sums keep float32 accurate.
         others = z + (b * n + 32 * w) * D
-        for t in tl.range(tl.minimum(32, n - 32 * w), loop_unroll_factor=4):
+        for t in tl.range(tl.minimum(32, n - 32 * w), loop_unroll_factor=UNROLL):
             y0 = tl.load(others + t * D)
             logit = x0 * y0
             if D > 1:
@@ -59,7 +66,7 @@ def _decode_narrow(
             if D > 3:
                 y3 = tl.load(others + t * D + 3)
                 logit += x3 * y3
-            linked = (word >> t & 1) != 0
+            linked, word = (word & 1) != 0, word >> 1
             slope = _weighted_slope(logit, linked, positive)
             s0 += slope * y0
             if D > 1:
@@ -96,7 +103,7 @@ def _decode_wide(
     n_words, bit, axes = tl.cdiv(n, 32), tl.arange(0, 32), tl.arange(0, WIDTH)
     own_at = (b * n + rows)[:, None] * D + axes[None, :]
     own_inside = (rows < n)[:, None] & (axes < D)[None, :]
-    own = tl.load(z + own_at, own_inside, 0.0)
+    own = tl.load(z + own_at, own_inside, 0.0) * _LOG2_E
     positive = tl.load(edge_weight + b)
     sums = tl.zeros((ROWS, WIDTH), tl.float32)
     loss = tl.zeros((ROWS,), tl.float64)
@@ -116,6 +123,9 @@ def _decode_wide(
         tl.store(losses + b * n + rows, loss, rows < n)
 
 
+TILE = dict(ROWS=128, UNROLL=8)
+
+
 def decode(
     words: Tensor, z: Tensor, edge_weight: Tensor, with_loss: bool
 ) -> tuple[Tensor, Tensor | None]:
@@ -124,7 +134,7 @@ def decode(
     losses = z.new_empty(batch, n, dtype=torch.float64) if with_loss else None
     arguments = words, z, edge_weight, gradient, losses, n
     if d <= _NARROW:
-        launch(_decode_narrow, batch * triton.cdiv(n, 128), *arguments, D=d, ROWS=128)
+        launch(_decode_narrow, batch * triton.cdiv(n, TILE["ROWS"]), *arguments, D=d, **TILE)
     else:
         width = max(16, triton.next_power_of_2(d))  # The least that tl.dot takes.
         launch(_decode_wide, batch * triton.cdiv(n, 32), *arguments, D=d, WIDTH=width, ROWS=32)

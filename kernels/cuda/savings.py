@@ -14,6 +14,25 @@ _UNIT = 2.0**62
 
 
 @triton.jit
+def _transpose(labels: tl.tensor, codes: tl.tensor, n: int, width: int, TILE: tl.constexpr) -> None:
+    program, slabs = tl.program_id(0).to(tl.int64), tl.cdiv(n, TILE)
+    nodes = (program % slabs * TILE + tl.arange(0, TILE))[:, None]
+    lanes = (program // slabs * TILE + tl.arange(0, TILE))[None, :]
+    inside = (nodes < n) & (lanes < width)
+    code = tl.load(labels + lanes * n + nodes, inside, 0).to(tl.int32) + 1
+    tl.store(codes + nodes * width + lanes, code.to(codes.dtype.element_ty), inside)
+
+
+def _node_major(labels: Tensor, dtype: torch.dtype) -> Tensor:
+    """labels.T + 1, in one pass where torch would take four."""
+    width, n = labels.shape
+    codes = labels.new_empty(n, width, dtype=dtype)
+    tiles = triton.cdiv(n, 64) * triton.cdiv(width, 64)
+    launch(_transpose, tiles, labels.contiguous(), codes, n, width, TILE=64)
+    return codes
+
+
+@triton.jit
 def _slab_savings(
     codes: tl.tensor,
     bins: tl.tensor,
@@ -66,7 +85,7 @@ def savings(
     results, step = [], max(16, _LABELS_AT_ONCE // max(n, highest) // 16 * 16)
     for parts in zip(*(rows.split(step) for rows in layers), strict=True):
         width = len(parts[0])
-        codes = [(rows.int() + 1).to(narrow).T.contiguous() for rows in parts]
+        codes = [_node_major(rows, narrow) for rows in parts]
         volumes = units.new_zeros(highest + 2, width)
         volumes.scatter_add_(0, codes[-1].long(), units.expand(n, width))
         logs = (volumes.clamp_(min=1).double() / _UNIT).log_()

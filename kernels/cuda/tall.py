@@ -1,3 +1,5 @@
+import math
+
 import torch
 import triton
 import triton.language as tl
@@ -6,7 +8,6 @@ from torch import Tensor
 from . import launch
 
 _INNER_ROWS = 512
-_MIX_ROWS = 64
 
 
 @triton.jit
@@ -45,18 +46,22 @@ def _mix(
     q: int,
     SUBTRACT: tl.constexpr,
     ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
 ) -> None:
     program = tl.program_id(0).to(tl.int64)
-    slabs, panels = tl.cdiv(n, ROWS), q // 8
+    slabs, panels = tl.cdiv(n, ROWS), q // COLUMNS
     b = program // (slabs * panels)
     rows = (program // panels % slabs * ROWS + tl.arange(0, ROWS))[:, None]
-    columns = (program % panels * 8 + tl.arange(0, 8))[None, :]
-    sums = tl.zeros((ROWS, 8), block.dtype.element_ty)
-    for first in range(0, p, 8):
-        a = first + tl.arange(0, 8)
-        x = tl.load(block + (b * n + rows) * p + a[None, :], rows < n, 0.0)
-        matrix = tl.load(coefficients + (b * p + a[:, None]) * q + columns).to(x.dtype)
-        sums += tl.sum(x[:, :, None] * matrix[None, :, :], 1)
+    columns = (program % panels * COLUMNS + tl.arange(0, COLUMNS))[None, :]
+    sums = tl.zeros((ROWS, COLUMNS), block.dtype.element_ty)
+    for first in range(0, p, 16):
+        a = first + tl.arange(0, 16)
+        x = tl.load(block + (b * n + rows) * p + a[None, :], (rows < n) & (a < p)[None, :], 0.0)
+        matrix = tl.load(coefficients + (b * p + a[:, None]) * q + columns, (a < p)[:, None], 0.0)
+        if x.dtype == tl.float32:
+            sums = tl.dot(x, matrix.to(x.dtype), sums, input_precision="ieee")
+        else:  # Only some cards have a float64 `dot`.
+            sums += tl.sum(x[:, :, None] * matrix[None, :, :], 1)
     at = (b * n + rows) * q + columns
     if SUBTRACT:
         sums = tl.load(out + at, rows < n, 0.0) - sums
@@ -69,6 +74,7 @@ def mix(
     block: Tensor, coefficients: Tensor, out: Tensor, subtract: bool, gate: Tensor | None
 ) -> None:
     (batch, n, p), q = block.shape, out.shape[2]
-    programs = batch * triton.cdiv(n, _MIX_ROWS) * (q // 8)
+    rows, columns = (128, math.gcd(q, 32)) if block.element_size() == 4 else (32, 8)
+    programs = batch * triton.cdiv(n, rows) * (q // columns)
     arguments = block, coefficients, out, gate, n, p, q
-    launch(_mix, programs, *arguments, SUBTRACT=subtract, ROWS=_MIX_ROWS)
+    launch(_mix, programs, *arguments, SUBTRACT=subtract, ROWS=rows, COLUMNS=columns)

@@ -16,7 +16,9 @@ def test_matches_scipy_with_the_narrower_padded(device, n, p, q):
     errors = a @ orthogonal_procrustes(a, b)[0] - b
     assert found.distance == pytest.approx(np.linalg.norm(errors), abs=1e-10)
     np.testing.assert_allclose(found.per_node, (errors**2).sum(1), atol=1e-10)
-    np.testing.assert_allclose(a @ found.rotation - b, errors, atol=1e-10)
+    # Padding leaves the rotation a choice, so it need not be SciPy's.
+    np.testing.assert_allclose(((a @ found.rotation - b) ** 2).sum(1), found.per_node, atol=1e-10)
+    np.testing.assert_allclose(found.rotation @ found.rotation.T, np.eye(max(p, q)), atol=1e-12)
 
 
 @pytest.mark.parametrize("n", [20, 200_000])

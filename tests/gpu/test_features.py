@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 import engine
 from engine import models
 from engine.arrays import to_numpy
+from engine.graph.batch import as_batch
 from tests.graphs import random_graph
 from tests.sweeping import configure
 
@@ -104,6 +105,16 @@ def test_a_graph_is_the_same_from_either_device(kind, dense, gpu):
     assert_same(*(engine.gee([each] * 2, LABELS).positions for each in (found, expected)))
 
 
+@pytest.mark.parametrize("n", [5, 32, N])
+@pytest.mark.parametrize("last", [GRAPH, GRAPH + np.eye(N), np.triu(GRAPH), WEIGHTED])
+def test_a_stack_is_the_same_from_either_device(last, n, gpu):
+    stack = np.stack([OTHER, last])[:, :n, :n]
+    found = as_batch(torch.tensor(stack, device=gpu)).graphs
+    for graph, dense in zip(found, stack, strict=True):
+        assert graph.n_edges == engine.Graph(dense).n_edges
+        np.testing.assert_array_equal(graph.to_scipy().toarray(), dense)
+
+
 @pytest.mark.parametrize(("scale", "cause"), [(np.nan, "finite"), (1e30, "rescale"), (1j, "real")])
 def test_bad_input_on_a_gpu_names_its_cause(scale, cause, gpu):
     with pytest.raises(engine.InputError, match=cause):
@@ -121,7 +132,7 @@ def test_embeddings_neither_read_a_graph_on_the_gpu_nor_leave_it(dense, pretend)
         engine.vgae(graph, 2, 12, features=features).positions,
     ]
     assert all(each.is_cuda for each in [*found, engine.procrustes(*found[:2]).per_node])
-    assert pretend.bytes_to_host < 4 * N  # The solver's plans: less than one column.
+    assert max(shape.numel() for shape in pretend.copied) <= 16  # Eigenvalues and residuals.
     assert pretend.recordings == 1
     assert_same(found[0], engine.ase(dense, 3, device="cpu").positions)
 
@@ -133,13 +144,11 @@ def run_replicate(methods, device):
 
 
 def test_a_sweep_copies_its_graphs_to_the_host_only_to_cluster_them(pretend):
-    packed_bytes = 3 * engine.Graph(GRAPH).words().nbytes
     run_replicate("ase,gee_labels,vgae", "cuda")
-    rows_bytes, pretend.bytes_to_host = pretend.bytes_to_host, 0
-    assert rows_bytes < packed_bytes / 4
+    assert max(shape.numel() for shape in pretend.copied) < N
     methods = "ase,gee_modularity,gee_cpm,vgae"
     found = run_replicate(methods, "cuda")
-    assert packed_bytes < pretend.bytes_to_host < 1.25 * packed_bytes
+    assert [shape for shape in pretend.copied if shape.numel() >= N] == [(3, 6, N)]
     pd.testing.assert_frame_equal(found, run_replicate(methods, "cpu"), rtol=1e-4)
 
 
@@ -158,4 +167,4 @@ def test_the_pretend_gpu_keeps_the_rules(pretend):
     with pytest.raises(RuntimeError, match="same device"):
         values + torch.arange(3)
     assert not (values + 1).cpu().is_cuda
-    assert pretend.bytes_to_host == 24
+    assert pretend.copied == [(3,)]

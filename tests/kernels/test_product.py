@@ -52,6 +52,19 @@ def test_sizes_around_tiles_and_threads(storage, n, device):
     check(storage, n, 24, torch.float32, device, with_terms=True)
 
 
+@pytest.mark.triton
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_each_column_keeps_its_own_precision_and_its_own_nan(dtype, device):
+    matrix = random_graph(40)
+    sizes = np.array([1e-30, 1e-8, 0, 1, 3, 1e9, 1e30, 1])
+    block = torch.tensor(np.random.default_rng(0).normal(size=(40, 8)) * sizes, dtype=dtype)
+    expected = matrix @ block.double().numpy()
+    block[5, -1] = torch.nan
+    found = operator("bits", [matrix], device).multiply(block[None].to(device))[0].cpu().numpy()
+    assert (abs(found - expected) <= TOLERANCE[dtype] * abs(expected).max(0))[:, :-1].all()
+    assert not np.isfinite(found[matrix[5] > 0, -1]).any()
+
+
 @pytest.mark.parametrize("k", [8, 32])
 def test_the_body_for_cpus_without_avx512(monkeypatch, k):
     monkeypatch.setattr(simd, "has_look_up", lambda: False)
