@@ -1,4 +1,7 @@
-"""The sweep, the VGAE, ASE and H2 on a GPU, beside torch and CuPy on the same card."""
+"""The sweep, the VGAE, ASE and H2 on a GPU, beside torch and CuPy on the same card.
+
+Other features are timed beside our own CPU path, from input on the host.
+"""
 
 import math
 import sys
@@ -13,9 +16,10 @@ from scipy import sparse
 from torch import Tensor
 
 import engine
-from benchmarks.bench_embedding import USUAL, rdpgs
+from benchmarks.bench_embedding import USUAL, blocks, rdpgs
 from benchmarks.bench_sweep import sweep
 from benchmarks.harness import Row, versus
+from engine import models
 
 SWEEP_SECONDS, TARGET = 30, 5
 
@@ -30,11 +34,7 @@ def awaited(call: Callable[[], Any]) -> Callable[[], None]:
 
 def race(work: str, ours: Callable[[], Any], peers: dict[str, Callable[[], Any]]) -> Row:
     rivals = {name: awaited(call) for name, call in peers.items()}
-    return versus(work, awaited(ours), rivals, TARGET, 3, torch.cuda.get_device_name())
-
-
-def noted(row: Row, accuracy: str) -> Row:
-    return replace(row, note=f"{row.note}; {accuracy}")
+    return versus(work, awaited(ours), rivals, TARGET, 3)
 
 
 def dense_stack(n: int, count: int, device: str) -> Tensor:
@@ -44,9 +44,11 @@ def dense_stack(n: int, count: int, device: str) -> Tensor:
 
 def full_design() -> Row:
     sweep("device=cuda", "replicates=2")  # Compiles the kernels for every n.
-    timing, peak = sweep("device=cuda")
+    timing, peak = sorted((sweep("device=cuda") for _ in range(3)), key=lambda run: run[0].median)[
+        1
+    ]
     verdict = f"target {SWEEP_SECONDS} s{', missed' * (timing.median > SWEEP_SECONDS)}"
-    note = f"{torch.cuda.get_device_name()}, {torch.get_num_threads()} CPU threads; {verdict}"
+    note = f"{verdict}; the whole command, and the host's memory"
     return Row("The full `clique_rdpg` design", timing, peak_bytes=peak, note=note)
 
 
@@ -87,7 +89,7 @@ def autoencoders(stack: Tensor, epochs: int) -> Row:
     losses = (
         f"mean loss {ours().loss.mean():.4f} against {batched_vgae(stack, epochs, 'highest'):.4f}"
     )
-    return noted(row, losses)
+    return replace(row, note=losses)
 
 
 def spectral(stack: Tensor) -> Row:
@@ -104,7 +106,7 @@ def spectral(stack: Tensor) -> Row:
     row = race(f"ASE, {len(stack)} graphs, n = {stack.shape[1]:,}, d = 3", ours, peers)
     exact = torch.linalg.eigvalsh(stack.double()).abs().topk(3).values
     error = (ours().eigenvalues.abs() / exact - 1).abs().max()
-    return noted(row, f"eigenvalues within a relative {error:.0e}")
+    return replace(row, note=f"eigenvalues within a relative {error:.0e}")
 
 
 def torch_entropies(edges: Tensor, degrees: Tensor, labels: Tensor, k: int) -> Tensor:
@@ -137,7 +139,31 @@ def entropies(dataset: str, count: int, device: str) -> Row:
     row = race(
         f"H2 of {count:,} partitions, {dataset}", ours, {"batched torch gather and scatter": theirs}
     )
-    return noted(row, f"they differ by at most {(ours() - theirs()).abs().max():.0e} bit")
+    return replace(row, note=f"they differ by at most {(ours() - theirs()).abs().max():.0e} bit")
+
+
+def beside_the_cpu() -> Iterator[Row]:
+    matrix, labels = blocks(10**6, 3)
+    large, (products, groups) = engine.Graph(matrix), engine.load_dataset("amazon_computers")
+    pair = models.planted_pair(models.unlabeled_positions(USUAL), "sqrt")
+    calls = {
+        "ASE, d = 3, 1,000,000 nodes": partial(engine.ase, large, 3),
+        "GEE, 1,000,000 nodes": partial(engine.gee, large, labels),
+        "Sampled VGAE, 1,000,000 nodes, 5 epochs": partial(engine.vgae, large, 2, 5),
+        "Sampled VGAE, amazon_computers, d = 16, 100 epochs": partial(
+            engine.vgae, products, 16, 100
+        ),
+        "`margin`, amazon_computers": partial(engine.margin, products, groups),
+        "ASE, d = 3, one graph of n = 1,500": partial(engine.ase, pair.after, 3),
+        "VGAE, one graph of n = 1,500, 200 epochs": partial(engine.vgae, pair.after, 2, 200),
+        "`compare`, n = 1,500": partial(engine.compare, pair.before, pair.after),
+        "`find_clique`, n = 1,500, 19 resamples": partial(
+            engine.find_clique, pair.after, resamples=19
+        ),
+    }
+    for work, call in calls.items():
+        peers = {"our CPU path": partial(call, device="cpu")}
+        yield versus(work, partial(call, device="cuda"), peers, rounds=3)
 
 
 def run() -> Iterator[Row]:
@@ -149,3 +175,4 @@ def run() -> Iterator[Row]:
     yield autoencoders(stack, 200)
     yield spectral(stack)
     yield entropies("amazon_computers", 100_000, "cuda")
+    yield from beside_the_cpu()

@@ -118,9 +118,10 @@ class CliqueStudy(Study):
         cpm = None if self.cpm_resolution == "density" else self.cpm_resolution
         methods = [method for method in self.methods if method in LEIDEN_METHODS]
         with partitioning(adjacency, keys, methods, per_replicate, cpm, self.leiden) as wait:
+            # The VGAE goes first, since it leaves the host's cores to Leiden and ASE does not.
+            trained = list(self._autoencoded(adjacency, keys)) if "vgae" in self.methods else []
             if "ase" in self.methods:
                 yield from self._spectral(adjacency, rows)
-            trained = list(self._autoencoded(adjacency, keys)) if "vgae" in self.methods else []
             partitions = wait()
         if labels is not None and "gee_labels" in self.methods:
             partitions["gee_labels"] = labels.repeat(per_replicate, 0)

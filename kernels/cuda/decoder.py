@@ -32,7 +32,6 @@ def _decode_narrow(
     n: int,
     D: tl.constexpr,
     ROWS: tl.constexpr,
-    UNROLL: tl.constexpr,
 ) -> None:
     # A thread has a whole row, not i < j: twice the arithmetic, but no sum crosses threads.
     program = tl.program_id(0).to(tl.int64)
@@ -54,7 +53,7 @@ def _decode_narrow(
         word |= (rows >> 5 == w).to(tl.int32) << (rows & 31).to(tl.int32)
         s0, s1, s2, s3 = zero, zero, zero, zero  # Short sums keep float32 accurate.
         others = z + (b * n + 32 * w) * D
-        for t in tl.range(tl.minimum(32, n - 32 * w), loop_unroll_factor=UNROLL):
+        for t in tl.range(tl.minimum(32, n - 32 * w), loop_unroll_factor=16):
             y0 = tl.load(others + t * D)
             logit = x0 * y0
             if D > 1:
@@ -123,9 +122,6 @@ def _decode_wide(
         tl.store(losses + b * n + rows, loss, rows < n)
 
 
-TILE = dict(ROWS=128, UNROLL=8)
-
-
 def decode(
     words: Tensor, z: Tensor, edge_weight: Tensor, with_loss: bool
 ) -> tuple[Tensor, Tensor | None]:
@@ -134,7 +130,8 @@ def decode(
     losses = z.new_empty(batch, n, dtype=torch.float64) if with_loss else None
     arguments = words, z, edge_weight, gradient, losses, n
     if d <= _NARROW:
-        launch(_decode_narrow, batch * triton.cdiv(n, TILE["ROWS"]), *arguments, D=d, **TILE)
+        # Left to itself the assembler saves registers, and each pair then waits for the last.
+        launch(_decode_narrow, batch * triton.cdiv(n, 128), *arguments, D=d, ROWS=128, maxnreg=96)
     else:
         width = max(16, triton.next_power_of_2(d))  # The least that tl.dot takes.
         launch(_decode_wide, batch * triton.cdiv(n, 32), *arguments, D=d, WIDTH=width, ROWS=32)
