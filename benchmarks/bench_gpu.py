@@ -146,7 +146,7 @@ def beside_the_cpu() -> Iterator[Row]:
     matrix, labels = blocks(10**6, 3)
     large, (products, groups) = engine.Graph(matrix), engine.load_dataset("amazon_computers")
     pair = models.planted_pair(models.unlabeled_positions(USUAL), "sqrt")
-    calls = {
+    calls: dict[str, Callable[..., Any]] = {
         "ASE, d = 3, 1,000,000 nodes": partial(engine.ase, large, 3),
         "GEE, 1,000,000 nodes": partial(engine.gee, large, labels),
         "Sampled VGAE, 1,000,000 nodes, 5 epochs": partial(engine.vgae, large, 2, 5),
@@ -162,7 +162,7 @@ def beside_the_cpu() -> Iterator[Row]:
         ),
     }
     for work, call in calls.items():
-        peers = {"our CPU path": partial(call, device="cpu")}
+        peers: dict[str, Callable[[], Any]] = {"our CPU path": partial(call, device="cpu")}
         yield versus(work, partial(call, device="cuda"), peers, rounds=3)
 
 

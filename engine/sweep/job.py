@@ -3,6 +3,7 @@
 Imports are late, so that --help and a mistyped override do not wait for torch.
 """
 
+import gc
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ def plan_job(config: DictConfig, runtime: Any) -> tuple["Study", "Options"]:
 def run_job(config: DictConfig) -> None:
     from engine.sweep.runner import INTERRUPTED, run_study
 
+    gc.freeze()  # Or each collection searches all that torch and pandas have imported.
     settings = HydraConfig.get()
     try:
         status = run_study(*plan_job(config, settings.runtime))
