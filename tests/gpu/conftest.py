@@ -5,9 +5,10 @@ from tests.pretend_gpu import pretending
 
 
 @pytest.fixture
-def pretend():
+def pretend(monkeypatch):
     with pretending() as state:
         yield state
+        monkeypatch.undo()  # Undone any later, a test's patch would put a stand-in back.
 
 
 @pytest.fixture
