@@ -12,7 +12,7 @@ from .label_sums import bit_label_sums, sparse_label_sums
 from .latent import MAX_LOG_SIGMA, latent_gradient, sample_latent
 from .product import CUSPARSE_NODES, Terms, bit_product, sparse_product
 from .replay import record
-from .runtime import run_tasks, stay_on_this_thread, thread_count
+from .runtime import run_tasks, thread_count
 from .sampled_decoder import decode_sampled
 from .sampling import FRACTION_BITS, sample_dot_product
 from .scan import scan_csr
@@ -46,7 +46,6 @@ __all__ = [
     "scan_csr",
     "sparse_label_sums",
     "sparse_product",
-    "stay_on_this_thread",
     "text",
     "thread_count",
 ]

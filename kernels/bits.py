@@ -84,17 +84,23 @@ def from_csr(indptr: Array, indices: Array) -> Array:
     return words
 
 
+@inline
+def list_row(words: Array, i: int, row: Array) -> int:
+    """Put i's neighbours at the start of `row`, which needs one entry more, and count them."""
+    count = 0
+    for w in range(len(words)):
+        word = words[w, i]
+        for t in range(32):  # Always write and seldom advance: no branch to mispredict.
+            row[np.uint64(count)] = 32 * w + t
+            count += word >> t & 1
+    return count
+
+
 @jit
 def _list_neighbours(start: int, stop: int, words: Array, indptr: Array, indices: Array) -> None:
     row = np.empty(32 * len(words) + 1, np.int32)
     for i in range(start, stop):
-        count = 0
-        for w in range(len(words)):
-            word = words[w, i]
-            for t in range(32):  # Always write and seldom advance: no branch to mispredict.
-                row[np.uint64(count)] = 32 * w + t
-                count += word >> t & 1
-        indices[indptr[i] : indptr[i + 1]] = row[:count]
+        indices[indptr[i] : indptr[i + 1]] = row[: list_row(words, i, row)]
 
 
 def to_csr(words: Array) -> tuple[Array, Array]:

@@ -4,7 +4,6 @@ import functools
 import importlib
 import itertools
 import os
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
@@ -21,7 +20,6 @@ Array = NDArray[Any]
 # Waking a thread takes tens of microseconds, so a smaller share is not worth handing over.
 _NANOSECONDS_PER_THREAD = 70_000
 _FORCE_TRITON = os.environ.get("GRAPHSWEEP_FORCE_TRITON") == "1"
-_THIS_THREAD = threading.local()
 
 
 def triton_body(tensor: Tensor, name: str) -> ModuleType | None:
@@ -63,12 +61,7 @@ def host(tensor: Tensor | None, ndim: int = 1, dtype: Any = np.float64) -> Array
 
 def thread_count() -> int:
     """Follows torch, so `OMP_NUM_THREADS` and `torch.set_num_threads` govern kernels too."""
-    return 1 if vars(_THIS_THREAD) else torch.get_num_threads()
-
-
-def stay_on_this_thread() -> None:
-    """For the threads of a pool that already fills the cores."""
-    _THIS_THREAD.alone = True
+    return torch.get_num_threads()
 
 
 @functools.cache

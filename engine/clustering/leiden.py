@@ -58,7 +58,11 @@ def leiden(
 
 def prepared(graph: Graph, backend: str) -> Any:
     """An undirected, loop-free graph as `leiden_labels` needs it, for any number of runs."""
-    return Scorer(graph).network if backend == "native" else to_igraph(graph)
+    if backend != "native":
+        return to_igraph(graph)
+    if graph.packed:
+        return kernels.entropy.packed_network(graph.words(), graph.n_edges)
+    return Scorer(graph).network
 
 
 def to_igraph(graph: Graph) -> Any:

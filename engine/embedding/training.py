@@ -151,16 +151,18 @@ def _glorot_weights(
     n: int, keys: Sequence[int], settings: Settings, device: torch.device
 ) -> list[Tensor]:
     hidden, d = settings.hidden, settings.dim
-    first = np.zeros((len(keys), n, hidden + -hidden % 8), np.float32)
-    heads = np.zeros((len(keys), first.shape[2], 2 * d + -2 * d % 8))
+    draws = np.empty((len(keys), hidden * (n + 2 * d)))
 
     def draw(start: int, stop: int) -> None:
         for b in range(start, stop):
-            rng = generator(keys[b], "weights")
-            for layer, rows, columns, fans in (first, n, hidden, hidden), (heads, hidden, 2 * d, d):
-                limit = math.sqrt(6 / (rows + fans))
-                layer[b, :rows, :columns] = rng.uniform(-1, 1, (rows, columns)) * limit
+            generator(keys[b], "weights").random(out=draws[b])
 
-    kernels.run_tasks(draw, len(keys), 5 * first.size)
-    # torch's allocator aligns to cache lines, and NumPy's does not.
-    return [kernels.copy_block(to_tensor(each, device)) for each in (first, heads)]
+    kernels.run_tasks(draw, len(keys), 5 * draws.size)
+    parts = to_tensor(draws, device).split([n * hidden, hidden * 2 * d], 1)
+    width = hidden + -hidden % 8
+    first = kernels.empty_block(parts[0], (len(keys), n, width), torch.float32).zero_()
+    heads = parts[0].new_zeros(len(keys), width, 2 * d + -2 * d % 8)
+    layers = (first[..., :hidden], n + hidden), (heads[:, :hidden, : 2 * d], hidden + d)
+    for part, (layer, fans) in zip(parts, layers, strict=True):
+        layer.copy_(part.mul_(2).sub_(1).mul_(math.sqrt(6 / fans)).view(layer.shape))
+    return [first, heads]

@@ -111,6 +111,11 @@ class Graph:
             return self._words
         return kernels.bits.from_csr(self.csr.indptr, self.csr.indices)
 
+    @property
+    def packed(self) -> bool:
+        """Whether `words` is how the graph is stored on the host."""
+        return self._words is not None
+
     def to_scipy(self) -> sparse.csr_array:
         """The adjacency matrix, with any loops on its diagonal."""
         return self.csr.astype(np.float64, copy=True)

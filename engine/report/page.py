@@ -1,15 +1,17 @@
 """A report as one HTML file that needs nothing else."""
 
 import base64
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
+from PIL import Image
 
-from engine.report.plotting import render
+from engine.report.plotting import render, styled
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,17 @@ class Section:
     name: str  # The stem of its files, and its anchor.
     title: str
     text: str = ""
-    figure: Figure | None = None
+    figure: Figure | Callable[[], Figure] | None = None  # A function may run in a worker.
     table: pd.DataFrame | None = None
-    files: Mapping[str, bytes] = field(default_factory=dict)  # The figure, once rendered.
+    files: Mapping[str, bytes] = field(default_factory=dict)  # The figure, by format.
 
-    def png(self) -> bytes:
-        assert self.figure is not None
-        return self.files.get("png") or render(self.figure, "png")[0]
+    def rendered(self, *formats: str) -> Self:
+        """With the files in place of the figure."""
+        if self.figure is None:
+            return self
+        with styled():
+            files = render(self.figure() if callable(self.figure) else self.figure, *formats)
+        return replace(self, figure=None, files=dict(zip(formats, files, strict=True)))
 
 
 def _cell(value: Any) -> str:
@@ -42,6 +48,8 @@ def render_page(
         loader=jinja2.PackageLoader("engine.report", "."), autoescape=True
     )
     environment.filters.update(cell=_cell, base64=lambda data: base64.b64encode(data).decode())
+    environment.filters.update(width=lambda png: Image.open(io.BytesIO(png)).width)
+    sections = [section.rendered("png") for section in sections]
     return environment.get_template("page.html").render(
         title=title, introduction=introduction, sections=sections, facts=facts
     )

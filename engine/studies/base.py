@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import pandas as pd
-import torch
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 if TYPE_CHECKING:
+    import torch
+
     from engine.report.page import Section
 
 Tables = dict[str, pd.DataFrame]
@@ -62,7 +63,7 @@ class Study(BaseModel):
         """All the work, in the order to do it."""
 
     @abstractmethod
-    def run(self, cells: Sequence[Cell], device: torch.device) -> list[Tables]:
+    def run(self, cells: Sequence[Cell], device: "torch.device") -> list[Tables]:
         """Each cell's rows: a table "results", and any others.
 
         A cell's rows must not depend on the rest of the batch, or on `extendable` settings.

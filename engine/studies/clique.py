@@ -20,9 +20,10 @@ from engine.graph.adjacency import BitAdjacency
 from engine.models.planting import choose_members, clique_size
 from engine.randomness import stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
+from engine.studies.clique_design import DESIGN, DIAGNOSTICS, ORIGINAL, Variant
 from engine.studies.clique_measures import MEASURES
 from engine.studies.clique_partitions import LEIDEN_METHODS, partitioning
-from engine.studies.clique_rows import DESIGN, DIAGNOSTICS, ORIGINAL, Embedded, Rows, Variant
+from engine.studies.clique_rows import Embedded, Rows
 
 if TYPE_CHECKING:
     from engine.report.page import Section

@@ -17,7 +17,7 @@ from engine.models.rdpg import sample_adjacency
 from engine.randomness import stream_key
 from engine.studies.base import Axis
 from engine.studies.clique import CliqueStudy, Dim
-from engine.studies.clique_rows import Variant
+from engine.studies.clique_design import Variant
 
 
 class CliqueEmail(CliqueStudy):

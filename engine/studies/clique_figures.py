@@ -1,6 +1,7 @@
-"""The clique experiments' figures and tables."""
+"""The clique experiments' figures and tables. Workers draw them, so torch is not imported."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, band, panels, series_style, shared_legend
 from engine.studies.base import Tables
-from engine.studies.clique_rows import UNALIGNED
+from engine.studies.clique_design import UNALIGNED
 
 _CLIQUES = {"pseudo": "Pseudo-cliques", "full": "True cliques"}
 _SIZES = {
@@ -67,20 +68,20 @@ def sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
             f"distance_{clique}",
             f"{title}: distance",
             _BANDS + _DISTANCE_TEXT,
-            _curves(rows, _DISTANCES),
+            partial(_curves, rows, _DISTANCES),
         )
         yield Section(
             f"localisation_{clique}",
             f"{title}: localisation",
             _BANDS + _LOCALISATION_TEXT,
-            _curves(rows, _LOCALISATION),
+            partial(_curves, rows, _LOCALISATION),
         )
         if "spectra" in tables:
             yield Section(
                 f"singular_values_{clique}",
                 f"{title}: top singular values at n = {n}",
                 "Before and after planting; means with bands of ±2 s.d., on a log scale.",
-                _spectra(tables["spectra"][tables["spectra"]["n"] == n], clique),
+                partial(_spectra, tables["spectra"][tables["spectra"]["n"] == n], clique),
             )
         if "nodes" in tables:
             yield from _node_sections(tables["nodes"], clique)
@@ -190,7 +191,7 @@ def _node_sections(nodes: pd.DataFrame, clique: str) -> Iterator[Section]:
             f"{_CLIQUES[clique]}: each node's move" + (f" at d = {dim}" if dim else ""),
             f"Squared row distances in the first replicate at n = {rows['n'].iloc[0]}, with the "
             "clique's nodes placed first.",
-            _node_distances(rows),
+            partial(_node_distances, rows),
         )
 
 

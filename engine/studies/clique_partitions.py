@@ -49,7 +49,7 @@ def partitioning(
     # Only the native search releases the GIL.
     threads = kernels.thread_count() if backend == "native" else 1
     threads -= adjacency.words.is_cuda * threads // 8  # Or they hold up the one that feeds the GPU.
-    pool = ThreadPoolExecutor(threads, initializer=kernels.stay_on_this_thread)
+    pool = ThreadPoolExecutor(threads)
     try:
         # On the CPU there are no idle cores to start early on.
         early = pool.map(partition, range(len(words))) if adjacency.words.is_cuda else None

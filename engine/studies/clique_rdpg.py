@@ -14,7 +14,7 @@ from engine.models.rdpg import sample_adjacency, unlabeled_positions
 from engine.randomness import stream_key
 from engine.studies.base import Axis
 from engine.studies.clique import CliqueStudy, Dim
-from engine.studies.clique_rows import ORIGINAL, Variant
+from engine.studies.clique_design import ORIGINAL, Variant
 
 
 class CliqueRdpg(CliqueStudy):

@@ -8,23 +8,8 @@ import pandas as pd
 from torch import Tensor
 
 from engine.studies.base import Cell, Tables
+from engine.studies.clique_design import DESIGN, DIAGNOSTICS, UNALIGNED, Variant
 from engine.studies.clique_measures import MEASURES, measure_moves
-
-DESIGN = ["n", "clique", "size", "clique_size", "method", "dim"]
-DIAGNOSTICS = ["loss", "effective_rank", "groups"]
-# The study compares these without alignment.
-UNALIGNED = ("gee_labels", "vgae")
-
-
-class Variant(NamedTuple):
-    """One of a replicate's graphs. Its fields name its random streams."""
-
-    clique: str
-    size: str = ""
-    clique_size: int = 0
-
-
-ORIGINAL = Variant("original")
 
 
 class Embedded(NamedTuple):

@@ -1,5 +1,6 @@
 """The Hydra entry point."""
 
+import gc
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ def main() -> None:
         sys.exit(describe_error(error))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # Or Python searches every object several times as it exits.
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from ..runtime import run_tasks
 from .contingency import contingency_sums
 from .escape import escape
 from .nested import move_through_tree
-from .network import Network, contract, degrees_and_middles, saving
+from .network import Network, contract, degrees_and_middles, packed_network, saving
 from .rewiring import swap_edges
 from .savings import savings
 from .search import Rules, descend
@@ -18,6 +18,7 @@ __all__ = [
     "descend",
     "escape",
     "move_through_tree",
+    "packed_network",
     "run_tasks",
     "saving",
     "savings",

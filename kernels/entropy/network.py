@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bits import list_row
 from ..runtime import Array, inline, jit
 
 TINY = 1e-300
@@ -79,6 +80,18 @@ def degrees_and_middles(indptr: Array, indices: Array, weights: Array) -> tuple[
             middle += indices[entry] < u
         degrees[u], middles[u] = degree, middle
     return degrees, middles
+
+
+@jit
+def packed_network(words: Array, n_edges: int) -> Network:
+    """Of one packed graph. A single call, so that threads seldom need the GIL."""
+    n = words.shape[1]
+    indptr, indices = np.zeros(n + 1, np.int64), np.empty(2 * n_edges + 1, np.int32)
+    shares = np.empty(n)
+    for u in range(n):
+        degree = list_row(words, u, indices[indptr[u] :])
+        indptr[u + 1], shares[u] = indptr[u] + degree, degree / max(1, 2 * n_edges)
+    return Network(indptr, indices[:-1], np.ones(2 * n_edges), shares, np.zeros(n))
 
 
 @jit

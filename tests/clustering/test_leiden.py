@@ -3,6 +3,7 @@ import random
 import networkx
 import numpy as np
 import pytest
+from scipy import sparse
 
 from engine import InputError, leiden
 from engine.clustering.leiden import BACKENDS, OBJECTIVES
@@ -58,3 +59,11 @@ def test_bad_options_are_named():
         leiden(random_graph(5), resolution=0)
     with pytest.raises(InputError, match="native, igraph, leidenalg"):
         leiden(random_graph(5), backend="networkx")
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize(("n", "density"), [(1, 0), (9, 0), (32, 1), (70, 0.2)])
+def test_packed_and_sparse_storage_give_the_same_groups(objective, n, density):
+    matrix = random_graph(n, density)
+    found = leiden(matrix, objective)
+    np.testing.assert_array_equal(found, leiden(sparse.csr_array(matrix), objective))

@@ -1,21 +1,27 @@
+from functools import partial
+
+import pandas as pd
+
 from engine.report.page import Section
-from engine.report.plotting import panels, styled
 from engine.report.rendering import rendered
+from engine.studies.clique_figures import _spectra
 
 
-def sections():
-    for name, columns in ("many", 12), ("one", 1):
-        with styled():
-            figure, grid = panels(1, columns, (0.3, 0.5))
-            figure.set_layout_engine("none")
-            grid[0, 0].plot([1, 20, 300])
-            grid[0, 0].yaxis.set_major_formatter(lambda x, _: f"${x:g}$")
-        yield Section(name, name, figure=figure)
-    yield Section("text", "No figure")
+def test_workers_draw_what_this_process_would():
+    spectra = pd.DataFrame(
+        {"clique": ["original", "full"], "size": [None, "sqrt"], "clique_size": 9, "rank": 1}
+    )
+    sections = [Section("text", "No figure")] + [
+        Section(str(top), "", figure=partial(_spectra, spectra.assign(singular_value=top), "full"))
+        for top in range(1, 7)
+    ]
+    shared = rendered(sections, cores=2)
+    assert [each.name for each in shared] == ["text", *"123456"]
+    assert shared[4].files["png"] == sections[4].rendered("png").files["png"]
+    assert shared[4].files["png"] != shared[5].files["png"]
+    assert shared[4].files["pdf"].startswith(b"%PDF")
 
 
-def test_a_worker_draws_what_this_process_would():
-    here, shared = rendered(sections(), cores=1), rendered(sections(), cores=2)
-    assert [each.name for each in shared] == ["many", "one", "text"]
-    assert [each.files.get("png") for each in shared] == [each.files.get("png") for each in here]
-    assert shared[0].files["pdf"].startswith(b"%PDF")
+def test_workers_do_not_wait_for_torch(python):
+    imports = "import sys, engine.processes, engine.studies.clique_figures"
+    python("-c", f"{imports}; assert 'torch' not in sys.modules")
