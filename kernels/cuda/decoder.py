@@ -48,8 +48,8 @@ def _decode_narrow(
     words += b * n_words * n + rows
     coming = tl.load(words, inside, 0)
     for w in range(n_words):
-        words += n  # A word ahead, to hide the wait for it.
-        word, coming = coming, tl.load(words, inside & (w + 1 < n_words), 0)
+        words += n * tl.minimum(1, n_words - 1 - w)  # A word ahead, to hide the wait for it.
+        word, coming = coming, tl.load(words, inside, 0)
         word |= (rows >> 5 == w).to(tl.int32) << (rows & 31).to(tl.int32)
         s0, s1, s2, s3 = zero, zero, zero, zero  # Short sums keep float32 accurate.
         others = z + (b * n + 32 * w) * D
