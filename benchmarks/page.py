@@ -71,18 +71,29 @@ def plot(areas: dict[str, list[StoredRow]]) -> bytes:
         return render(figure, "png")[0]
 
 
+def describe(machine: dict[str, Any]) -> str:
+    card = f"{machine['gpu']} and " if "gpu" in machine else ""
+    cores = f"{machine['threads']} cores of {machine['cpu']} ({machine['instructions']})"
+    return f"{card}{cores}, with Python {machine['python']} and torch {machine['torch']}"
+
+
 def rewrite() -> None:
     """Fill each `<!-- name -->` … `<!-- end -->` span from results/<name>.json."""
-    areas = {}
-
-    def fill(span: re.Match[str]) -> str:
-        if not (path := RESULTS / f"{span[1]}.json").exists():
-            return span[0]  # Not measured, as the GPU rows are until a machine has one.
-        stored = json.loads(path.read_text(encoding="utf-8"))
-        areas[span[1]] = stored["rows"]
-        return f"<!-- {span[1]} -->\n{table(stored['rows'])}\n<!-- end -->"
-
+    stored = {path.stem: json.loads(path.read_bytes()) for path in sorted(RESULTS.glob("*.json"))}
+    spans = {name: table(each["rows"]) for name, each in stored.items()}
+    machines: dict[str, list[str]] = {}
+    for name, each in stored.items():
+        machines.setdefault(describe(each["machine"]), []).append(f"`{name}`")
+    lines = (f"| {', '.join(names)} | {machine} |" for machine, names in machines.items())
+    spans["machines"] = "\n".join(["| Areas | Machine |", "| --- | --- |", *lines])
     page = DOCS / "performance.md"
-    text = re.sub(r"<!-- (\w+) -->.*?<!-- end -->", fill, page.read_text("utf-8"), flags=re.DOTALL)
+    text = re.sub(
+        r"<!-- (\w+) -->.*?<!-- end -->",
+        lambda span: f"<!-- {span[1]} -->\n{spans.get(span[1], 'Not measured.')}\n<!-- end -->",
+        page.read_text("utf-8"),
+        flags=re.DOTALL,
+    )
     page.write_text(text, encoding="utf-8")
+    # Some GPU rows are set against our own CPU path, which is no peer.
+    areas = {name: each["rows"] for name, each in stored.items() if name != "gpu"}
     (DOCS / "figures" / "performance.png").write_bytes(plot(areas))
