@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from engine.report.plotting import COLOURS, FAINT, MARKERS, panels, render, styled
+from engine.report.plotting import COLOURS, FAINT, MARKERS, NEUTRAL, panels, render, styled
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parent.parent / "docs"
@@ -61,7 +61,10 @@ def plot(areas: dict[str, list[StoredRow]]) -> bytes:
         raced = {name: [row for row in rows if row["theirs"]] for name, rows in areas.items()}
         for index, (name, rows) in enumerate(each for each in raced.items() if each[1]):
             seconds = [row["theirs"]["median"] for row in rows]
-            look = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+            look = {
+                "color": (*COLOURS[:6], NEUTRAL, "black")[index % 8],
+                "marker": f"{MARKERS}P"[index % 8],
+            }
             axes.plot(seconds, list(map(ratio, rows)), ls="", ms=4.5, mew=0, label=name, **look)
         axes.set(xscale="log", yscale="log")
         axes.set(xlabel="The fastest peer's time, s", ylabel="Peer's time / graphsweep's")
