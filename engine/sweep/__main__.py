@@ -17,6 +17,11 @@ def main() -> None:
     # Slurm and `kill` ask with SIGTERM; stop as tidily as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves errors to us.
+    for place, argument in enumerate(sys.argv):
+        if argument in ("launcher=local", "launcher=slurm"):
+            # Hydra 1.4 fixes the mode before it reads the launcher's config.
+            sys.argv.insert(place, "hydra.mode=MULTIRUN")
+            break
     try:
         # A multirun always writes its own config somewhere.
         with tempfile.TemporaryDirectory() as scratch, AFTERWARDS:

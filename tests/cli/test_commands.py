@@ -19,7 +19,7 @@ from engine.clustering import panel
 AWKWARD = ["=1+1", "<b>", "NA", "007", "7", "$x^$", "#tag", "a,b", "名前"]
 NAMES = [*AWKWARD, *(f"n{index}" for index in range(90 - len(AWKWARD)))]
 SIDES = dict(zip(NAMES, np.repeat(["<i>", "=left", "$\\right$"], 30).tolist(), strict=True))
-CLIQUE = NAMES[::8]
+CLIQUE = NAMES[::6]
 BLOCKS = nx.relabel_nodes(
     nx.planted_partition_graph(3, 30, 0.4, 0.02, seed=1), dict(enumerate(NAMES))
 )

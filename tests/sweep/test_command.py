@@ -34,6 +34,7 @@ CLIQUE = "+experiment=clique_rdpg"
         (["-m", CLIQUE, "seed=0,1", "output_dir=out"], "seed: 0 there, 1 here"),
         ([CLIQUE, "launcher=local", "shards=2", "epochs=0"], "epochs=0"),
         ([CLIQUE, "launcher=local", "hydra.launcher.timeout_min=soon"], "'soon'"),
+        (["-m", CLIQUE, "launcher=local", "hidden=0"], "hidden=0"),
     ],
 )
 def test_a_bad_option_fails_before_any_work(command, arguments, cause):
