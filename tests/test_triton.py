@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -19,7 +20,9 @@ def entry_points():
 
 
 def test_every_kernel_passes_interpreted_and_compiles(python, tmp_path):
-    pytest.importorskip("triton")
+    triton = pytest.importorskip("triton")
+    if triton.__version__.startswith("3.6.") and np.lib.NumpyVersion(np.__version__) >= "2.5.0":
+        pytest.skip("Triton 3.6's interpreter calls int() on arrays, which NumPy 2.5 refuses")
     log = str(tmp_path / "launches.jsonl")
     python(
         *("-m", "pytest", "-m", "triton", "-p", "tests.triton_harness", "-p", "no:cacheprovider"),
