@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from engine.arrays import Array
 from engine.graph import headings
 from engine.graph.files import identify
-from engine.graph.graph import Graph
-from engine.graph.label_files import rows_of
+from engine.graph.label_files import names_as_text, rows_of
 from engine.graph.sources import open_source
 from engine.graph.tables import Table, first_true, read_parquet, read_text
 
@@ -22,7 +21,7 @@ def read_features(path: str | os.PathLike[str], graph: Any) -> Array:
     The column headed node, id or name, or else the first, names each node once. Every other
     column is a feature.
     """
-    names = pa.array([str(name) for name in Graph(graph).names.tolist()], pa.string())
+    names = names_as_text(graph)
     table = _read_table(path, names)
     nodes = next(iter(headings.find(table.header or (), headings.NODES)), 0)
     # pandas saves its row numbers under an empty heading.

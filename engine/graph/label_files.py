@@ -13,7 +13,7 @@ from engine.arrays import Array
 from engine.graph import headings
 from engine.graph.files import NETWORK_READERS, identify
 from engine.graph.graph import Graph
-from engine.graph.layout import MISSING
+from engine.graph.layout import FORMULA_START, MISSING
 from engine.graph.matrix_files import load_arrays, names_among
 from engine.graph.sources import Source, open_source
 from engine.graph.spellings import note_doubtful_spellings
@@ -39,8 +39,7 @@ def read_labels(
     several could be meant. Whole numbers come back as int64, and other labels as strings in an
     object array. A list of labels without names is taken only for nodes numbered from 0 or 1.
     """
-    graph = Graph(graph)
-    names = pa.array([str(name) for name in graph.names.tolist()], pa.string())
+    names = names_as_text(graph)
     source, format = identify(open_source(path), None, encoding)
     if format == "pajek":
         return _values(source, _partition(source, names))
@@ -161,6 +160,10 @@ def _ranges(table: Table, column: str | int | None, names: pa.Array) -> pa.Array
     return pc.binary_join_element_wise(*parts, " ").take(np.repeat(order, (high - low)[order]))
 
 
+def names_as_text(graph: Any) -> pa.Array:
+    return pa.array([str(name) for name in Graph(graph).names.tolist()], pa.string())
+
+
 def rows_of(cells: Any, names: pa.Array) -> Any:
     """The graph's row for each cell, or null."""
     rows = pc.index_in(cells, names)
@@ -169,7 +172,7 @@ def rows_of(cells: Any, names: pa.Array) -> Any:
 
 def _bare(cells: Any) -> Any:
     """Our own tables write =1+1 as '=1+1."""
-    return pc.replace_substring_regex(cells, r"^'(\s*[=+\-@]|[\t\r])", r"\1")
+    return pc.replace_substring_regex(cells, f"^'{FORMULA_START}", r"\1")
 
 
 def _node_column(table: Table, labels: int | None, names: pa.Array) -> int:

@@ -11,6 +11,9 @@ from engine.graph import headings
 from engine.graph.sources import Source
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a"})
+PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+# A spreadsheet runs a cell that starts like this, unless it is only a signed number.
+FORMULA_START = r"(\s*[=+\-@]|[\t\r])"
 _SAMPLE_LINES, _SAMPLE_BYTES, _TITLE_LINES = 200, 1 << 20, 10
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 

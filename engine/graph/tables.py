@@ -14,12 +14,11 @@ from pyarrow import csv
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.errors import InputError
-from engine.graph.layout import Layout, recognise
+from engine.graph.layout import PLAIN_NUMBER, Layout, recognise
 from engine.graph.sources import Source
 from engine.graph.spellings import SPREADSHEET_ERROR
 
 _BLOCK_BYTES = 1 << 22
-_PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}[{0}]\d{{3}}$"
 
 
@@ -93,7 +92,7 @@ class Table:
             elif pc.any(commas := pc.match_substring_regex(cells, r"\d,\d")).as_py():
                 problem = "has a comma, in a column that also has points; write numbers as 1234.5"
                 raise refuse(commas, problem) from None
-            if not pc.all(plain := pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py():
+            if not pc.all(plain := pc.match_substring_regex(cells, PLAIN_NUMBER)).as_py():
                 raise refuse(pc.invert(plain), "is not a plain number, such as 1234.5") from None
             values = cells.cast(pa.float64()).to_numpy()
         if not (finite := np.isfinite(values)).all():

@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-# A spreadsheet runs a cell that starts like this, unless it is only a signed number.
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+from engine.graph.layout import FORMULA_START, PLAIN_NUMBER
+
 # Unless quoted, such a cell would be read as a comment, trimmed or broken in two.
 _FRAGILE = r'^[#%\s]|\s$|[\r\n\t,"]'
 
@@ -20,7 +19,8 @@ def _cells(column: pd.Series) -> Any:
     if pd.api.types.is_integer_dtype(column) or pd.api.types.is_float_dtype(column):
         return pa.array(column)
     text = pa.array(column.astype("string")).cast(pa.string())
-    formula = pc.and_not(*(pc.match_substring_regex(text, each) for each in (_FORMULA, _NUMBER)))
+    starts = pc.match_substring_regex(text, f"^{FORMULA_START}")
+    formula = pc.and_not(starts, pc.match_substring_regex(text, PLAIN_NUMBER))
     return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
 
 
