@@ -1,7 +1,6 @@
 """A report as one HTML file that needs nothing else."""
 
 import base64
-import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -9,7 +8,6 @@ from typing import Any, Self
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
-from PIL import Image
 
 from engine.report.plotting import render, styled
 
@@ -24,14 +22,16 @@ class Section:
     figure: Figure | Callable[[], Figure] | None = None  # A function may run in a worker.
     table: pd.DataFrame | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)  # The figure, by format.
+    inches: float = 0.0  # Their width.
 
     def rendered(self, *formats: str) -> Self:
         """With the files in place of the figure."""
         if self.figure is None:
             return self
         with styled():
-            files = render(self.figure() if callable(self.figure) else self.figure, *formats)
-        return replace(self, figure=None, files=dict(zip(formats, files, strict=True)))
+            figure = self.figure() if callable(self.figure) else self.figure
+            files = dict(zip(formats, render(figure, *formats), strict=True))
+        return replace(self, figure=None, files=files, inches=figure.get_figwidth())
 
 
 def _cell(value: Any) -> str:
@@ -48,7 +48,6 @@ def render_page(
         loader=jinja2.PackageLoader("engine.report", "."), autoescape=True
     )
     environment.filters.update(cell=_cell, base64=lambda data: base64.b64encode(data).decode())
-    environment.filters.update(width=lambda png: Image.open(io.BytesIO(png)).width)
     sections = [section.rendered("png") for section in sections]
     return environment.get_template("page.html").render(
         title=title, introduction=introduction, sections=sections, facts=facts
