@@ -9,7 +9,7 @@ from torch import Tensor
 
 from engine.studies.base import Cell, Tables
 from engine.studies.clique_design import DESIGN, DIAGNOSTICS, UNALIGNED, Variant
-from engine.studies.clique_measures import MEASURES, measure_moves
+from engine.studies.clique_measures import MEASURES, Moves, measure_moves
 
 
 class Embedded(NamedTuple):
@@ -64,15 +64,18 @@ class Rows:
         self._append("results", turns, variants + 1, **names, **values)
         for turn, cell in enumerate(self.cells):
             if self.largest and cell.key["replicate"] == 0:
-                variants, nodes = np.indices(moves.per_node.shape[1:]).reshape(2, -1)
-                per_node = {
-                    "member": self.members[turn, 1:],
-                    "squared_distance": moves.per_node[turn],
-                    "aligned_squared_distance": moves.aligned_per_node[turn],
-                }
-                values = {name: each.numpy(force=True).ravel() for name, each in per_node.items()}
-                turns = np.full_like(nodes, turn)
-                self._append("nodes", turns, variants + 1, **names, node=nodes, **values)
+                self._add_nodes(turn, moves, **names)
+
+    def _add_nodes(self, turn: int, moves: Moves, **names: Any) -> None:
+        variants, nodes = np.indices(moves.per_node.shape[1:]).reshape(2, -1)
+        per_node = {
+            "member": self.members[turn, 1:],
+            "squared_distance": moves.per_node[turn],
+            "aligned_squared_distance": moves.aligned_per_node[turn],
+        }
+        values = {name: each.numpy(force=True).ravel() for name, each in per_node.items()}
+        turns = np.full_like(nodes, turn)
+        self._append("nodes", turns, variants + 1, **names, node=nodes, **values)
 
     def tables(self) -> list[Tables]:
         tables: list[Tables] = [{} for _ in self.cells]
