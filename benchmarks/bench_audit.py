@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import igraph
@@ -11,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 import engine
-from benchmarks.harness import Row, race, run_command, versus
+from benchmarks.entropy_peers import as_networkit
+from benchmarks.harness import Row, alone, run_command, versus
 from engine import models
 from engine.arrays import Array
 from engine.clustering.leiden import to_igraph
@@ -99,8 +101,7 @@ def lfr(n: int) -> Row:
 def rewiring(n: int) -> Row:
     graph = blocks(n)[0]
     network = to_igraph(graph)
-    other = networkit.Graph(n)
-    other.addEdges(tuple(ends.astype(np.uint64) for ends in sparse.triu(graph.csr).coords))
+    other = as_networkit(graph.csr)
     return versus(
         f"Rewiring, {DEGREE * n // 2:,} edges",
         lambda: models.rewire(graph, sweeps=SWEEPS, seed=SEED),
@@ -166,8 +167,8 @@ def audits(n: int) -> Iterator[Row]:
             rounds=rounds,
             note="the peer tests modularity",
         )
-        timings = race({"ours": lambda: engine.audit(graph, labels, device="cpu")}, rounds)
-        yield Row(f"`audit` with labels, {size}", timings["ours"])
+        ours = partial(engine.audit, graph, labels, device="cpu")
+        yield alone(f"`audit` with labels, {size}", ours, rounds)
 
 
 def commands(folder: Path) -> Iterator[Row]:

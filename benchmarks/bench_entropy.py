@@ -14,7 +14,7 @@ import engine
 from benchmarks import entropy_peers as peers
 from benchmarks.bench_embedding import SEED, blocks, rdpgs
 from benchmarks.entropies import GROUPS
-from benchmarks.harness import Row, race, run_command, versus
+from benchmarks.harness import Row, alone, run_command, versus
 from benchmarks.peers import Array
 
 SMALL, USUAL, LARGE = "cora", "amazon_computers", "blocks, 2.5 · 10⁶ edges"
@@ -166,7 +166,7 @@ def leiden(name: str, objective: str) -> Row:
 def high_effort(k: int | None) -> Row:
     search = partial(engine.cluster, matrix_of("pubmed"), k=k, effort="high", device="cpu")
     work = f"`cluster`, entropy, K {f'= {k}' if k else 'free'}, high effort, pubmed"
-    return Row(work, race({"ours": search}, 1)["ours"])
+    return alone(work, search, 1)
 
 
 def million(work: str, call: str) -> Row:

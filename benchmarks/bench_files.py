@@ -19,7 +19,7 @@ from scipy import io as matrix_io
 from scipy import sparse
 
 import engine
-from benchmarks.harness import Row, Timing, race, run_command, versus
+from benchmarks.harness import Row, Timing, alone, run_command, versus
 from engine import models
 
 SEED = 1618
@@ -177,8 +177,8 @@ def run() -> Iterator[Row]:
         yield from edge_lists(folder)
         yield from other_formats(folder)
         yield from (labels(folder, n) for n in (10**4, 10**6))
-        answer = race({"help": partial(timed, folder, *COMMAND, "--help")})["help"]
-        yield Row("`graphsweep --help`", answer, note="target 0.3 s")
+        answer = partial(timed, folder, *COMMAND, "--help")
+        yield alone("`graphsweep --help`", answer, 5, "target 0.3 s")
         # The first run of a command compiles its kernels; this one is not recorded.
         write_snapshots(folder, 300)
         for line in JOBS:

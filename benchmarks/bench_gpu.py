@@ -44,9 +44,8 @@ def dense_stack(n: int, count: int, device: str) -> Tensor:
 
 def full_design() -> Row:
     sweep("device=cuda", "replicates=2")  # Compiles the kernels for every n.
-    timing, peak = sorted((sweep("device=cuda") for _ in range(3)), key=lambda run: run[0].median)[
-        1
-    ]
+    runs = [sweep("device=cuda") for _ in range(3)]
+    timing, peak = sorted(runs, key=lambda run: run[0].median)[1]
     verdict = f"target {SWEEP_SECONDS} s{', missed' * (timing.median > SWEEP_SECONDS)}"
     note = f"{verdict}; the whole command, and the host's memory"
     return Row("The full `clique_rdpg` design", timing, peak_bytes=peak, note=note)

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from benchmarks.harness import Row, race, run_command, versus
+from benchmarks.harness import Row, alone, run_command, versus
 from engine import call_domains, read_contacts
 from engine.arrays import Array
 from engine.hic import callers
@@ -103,10 +103,6 @@ def exact_row(
     row = versus(work, lambda: found.update(ours=ours().entropy), peers, rounds=rounds, **options)
     np.testing.assert_allclose(found["ours"], found["theirs"], rtol=1e-10)
     return row
-
-
-def alone(work: str, call: Callable[[], Any], rounds: int = 3) -> Row:
-    return Row(work, race({"ours": call}, rounds)["ours"])
 
 
 def whole_maps() -> Iterator[Row]:

@@ -22,7 +22,7 @@ from scipy import sparse
 import engine
 from benchmarks import inference_peers as peers
 from benchmarks.bench_embedding import SEED, USUAL, blocks, rdpgs
-from benchmarks.harness import Row, race, run_command, versus
+from benchmarks.harness import Row, alone, race, run_command, versus
 from benchmarks.peers import Array, arpack_ase
 from engine import estimators, models
 
@@ -69,10 +69,6 @@ def beside(work: str, ours: Call, rivals: dict[str, Call], note: str = "", round
     if "graspologic" in rivals and best != "graspologic":
         notes.append(f"{timings['graspologic'].median / timings['ours'].median:.1f}× graspologic")
     return Row(work, timings["ours"], best, timings[best], note="; ".join(filter(None, notes)))
-
-
-def alone(work: str, call: Call, note: str = "") -> Row:
-    return Row(work, race({"ours": call}, 1)["ours"], note=note)
 
 
 def dense(graph: engine.Graph) -> Array:
@@ -156,11 +152,11 @@ def defaults() -> Iterator[Row]:
     pair = planted(USUAL, 39)
     for method in "ase", "gee", "vgae":
         work = f"`compare`, {method.upper()}, n = {USUAL:,}, defaults"
-        yield alone(work, partial(engine.compare, pair.before, pair.after, method))
+        yield alone(work, partial(engine.compare, pair.before, pair.after, method), 1)
     before, after, _ = sparse_planted(10**5)
-    yield alone(f"`compare`, {sized(10**5)}, defaults", partial(engine.compare, before, after))
+    yield alone(f"`compare`, {sized(10**5)}, defaults", partial(engine.compare, before, after), 1)
     work = f"`find_clique`, {sized(10**5)}, 9 resamples"
-    yield alone(work, partial(engine.find_clique, after, resamples=9))
+    yield alone(work, partial(engine.find_clique, after, resamples=9), 1)
 
 
 def commands(folder: Path) -> Iterator[Row]:

@@ -87,6 +87,11 @@ def versus(
     return Row(work, timings["ours"], best, timings[best], target, note=note)
 
 
+def alone(work: str, ours: Callable[[], Any], rounds: int = 3, note: str = "") -> Row:
+    """Our time, where there is no peer."""
+    return Row(work, race({"ours": ours}, rounds)["ours"], note=note)
+
+
 def run_command(command: Sequence[Any], **options: Any) -> tuple[Timing, int]:
     """One run's wall time, and the peak of the resident bytes of all its processes together."""
     start, ended = time.perf_counter(), threading.Event()
