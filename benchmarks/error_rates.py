@@ -16,9 +16,9 @@ from scipy import stats
 
 import engine
 from engine import models
-from engine.inference.clique import MAX_DIM, MIN_FILL
-from engine.inference.clique_null import null_evidence
-from engine.inference.clique_search import Search
+from engine.inference.cliques.finding import MAX_DIM, MIN_FILL
+from engine.inference.cliques.null import null_evidence
+from engine.inference.cliques.search import Search
 from engine.randomness import stream_key
 
 RESAMPLES = 19  # The fewest with which p can be 0.05; it then is so in 5% of null graphs.

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from engine import models as models
+    from engine.clustering.encoding_tree import encoding_tree as encoding_tree
     from engine.clustering.leiden import leiden as leiden
     from engine.clustering.panel import cluster as cluster
-    from engine.embedding.alignment import procrustes as procrustes
     from engine.embedding.autoencoder import vgae as vgae
     from engine.embedding.encoder import gee as gee
     from engine.embedding.laplacian import lse as lse
@@ -16,21 +16,21 @@ if TYPE_CHECKING:
     from engine.embedding.spectral import ase as ase
     from engine.entropy.evaluate import structural_entropy as structural_entropy
     from engine.entropy.evaluate import tree_entropy as tree_entropy
-    from engine.entropy.tree import encoding_tree as encoding_tree
     from engine.errors import ConvergenceWarning as ConvergenceWarning
     from engine.errors import GraphWarning as GraphWarning
     from engine.errors import InputError as InputError
     from engine.graph.datasets import load_dataset as load_dataset
-    from engine.graph.feature_files import read_features as read_features
-    from engine.graph.files import read_graph as read_graph
     from engine.graph.graph import Graph as Graph
-    from engine.graph.label_files import read_labels as read_labels
     from engine.hic.domains import call_domains as call_domains
     from engine.hic.files import read_contacts as read_contacts
-    from engine.inference.auditing import audit as audit
-    from engine.inference.change import compare as compare
-    from engine.inference.clique import find_clique as find_clique
-    from engine.inference.margins import margin as margin
+    from engine.inference.audit.auditing import audit as audit
+    from engine.inference.audit.margins import margin as margin
+    from engine.inference.cliques.finding import find_clique as find_clique
+    from engine.inference.comparison.change import compare as compare
+    from engine.io.feature_files import read_features as read_features
+    from engine.io.graph_files import read_graph as read_graph
+    from engine.io.label_files import read_labels as read_labels
+    from engine.linalg.alignment import procrustes as procrustes
     from engine.partitions.agreement import ari as ari
     from engine.partitions.agreement import nmi as nmi
     from engine.partitions.agreement import vi as vi
@@ -45,22 +45,22 @@ _HOMES = {
     "gee": "embedding.encoder",
     "leiden": "clustering.leiden",
     "load_dataset": "graph.datasets",
-    "procrustes": "embedding.alignment",
+    "procrustes": "linalg.alignment",
     "vgae": "embedding.autoencoder",
     "structural_entropy": "entropy.evaluate",
     "tree_entropy": "entropy.evaluate",
-    "encoding_tree": "entropy.tree",
+    "encoding_tree": "clustering.encoding_tree",
     "cluster": "clustering.panel",
-    "margin": "inference.margins",
-    "audit": "inference.auditing",
+    "margin": "inference.audit.margins",
+    "audit": "inference.audit.auditing",
     "nmi": "partitions.agreement",
     "ari": "partitions.agreement",
     "vi": "partitions.agreement",
-    "read_graph": "graph.files",
-    "read_features": "graph.feature_files",
-    "read_labels": "graph.label_files",
-    "find_clique": "inference.clique",
-    "compare": "inference.change",
+    "read_graph": "io.graph_files",
+    "read_features": "io.feature_files",
+    "read_labels": "io.label_files",
+    "find_clique": "inference.cliques.finding",
+    "compare": "inference.comparison.change",
     "lse": "embedding.laplacian",
     "omnibus": "embedding.omnibus",
     "embed_new_nodes": "embedding.out_of_sample",

@@ -11,13 +11,14 @@ from scipy import sparse
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import to_numpy, to_tensor
+from engine.arrays import to_numpy
+from engine.device.adjacency import Adjacency, BitAdjacency, SparseAdjacency
+from engine.device.tensors import key_tensor, to_tensor
 from engine.embedding.training import Settings, Training
 from engine.entropy.evaluate import Scorer
-from engine.graph.adjacency import Adjacency, BitAdjacency, SparseAdjacency
 from engine.graph.graph import Graph
 from engine.models.rdpg import sample_adjacency
-from engine.randomness import generator, key_tensor
+from engine.randomness import generator
 
 NODES = 203  # Several tiles of every kernel, and a multiple of none.
 
@@ -123,7 +124,7 @@ def _entropy(given: Inputs) -> Sequence[Tensor]:
 
 
 def _contingency(given: Inputs) -> Sequence[Tensor]:
-    return [kernels.entropy.contingency_sums(given.labels(3, 7), given.labels(1, 4), 7)]
+    return [kernels.partitions.contingency_sums(given.labels(3, 7), given.labels(1, 4), 7)]
 
 
 def _residuals(given: Inputs) -> Sequence[Tensor]:

@@ -1,11 +1,8 @@
 """Named random streams. Nothing here, or anywhere in the package, uses global random state."""
 
 import hashlib
-from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from engine.errors import check_count
 
@@ -19,7 +16,3 @@ def stream_key(seed: int, *names: str | int) -> int:
 def generator(seed: int, *names: str | int) -> np.random.Generator:
     """A host generator for that stream."""
     return np.random.Generator(np.random.Philox(key=stream_key(seed, *names)))
-
-
-def key_tensor(keys: Sequence[int], device: torch.device) -> Tensor:
-    return torch.tensor(keys, dtype=torch.int64, device=device)

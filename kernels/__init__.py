@@ -4,19 +4,21 @@ Each function has a Numba body here and a Triton body of the same name in `cuda/
 trusted: contiguous, on one device, and of the stated types.
 """
 
-from . import bits, edges, entropy, hic, inference, models, text
-from .adam import adam_step
-from .blocks import copy_block, empty_block
-from .decoder import decode
-from .label_sums import bit_label_sums, sparse_label_sums
-from .latent import MAX_LOG_SIGMA, latent_gradient, sample_latent
-from .product import CUSPARSE_NODES, Terms, bit_product, sparse_product
-from .replay import record
+from . import clustering, entropy, hic, inference, models, partitions
+from .device.blocks import copy_block, empty_block
+from .device.label_sums import bit_label_sums, sparse_label_sums
+from .device.product import CUSPARSE_NODES, Terms, bit_product, sparse_product
+from .device.replay import record
+from .embedding.adam import adam_step
+from .embedding.decoder import decode
+from .embedding.latent import MAX_LOG_SIGMA, latent_gradient, sample_latent
+from .embedding.sampled_decoder import decode_sampled
+from .graph import bits
+from .graph.scan import scan_csr
+from .io import edges, text
+from .linalg.tall import inner, mix
+from .models.sampling import FRACTION_BITS, sample_dot_product
 from .runtime import run_tasks, thread_count
-from .sampled_decoder import decode_sampled
-from .sampling import FRACTION_BITS, sample_dot_product
-from .scan import scan_csr
-from .tall import inner, mix
 
 __all__ = [
     "CUSPARSE_NODES",
@@ -27,6 +29,7 @@ __all__ = [
     "bit_label_sums",
     "bit_product",
     "bits",
+    "clustering",
     "copy_block",
     "decode",
     "decode_sampled",
@@ -39,6 +42,7 @@ __all__ = [
     "latent_gradient",
     "mix",
     "models",
+    "partitions",
     "record",
     "run_tasks",
     "sample_dot_product",

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from engine.graph.adjacency import BitAdjacency, SparseAdjacency
+from engine.device.adjacency import BitAdjacency, SparseAdjacency
 from engine.graph.graph import Graph
 
 

@@ -1,5 +1,5 @@
 # @package _global_
-study: engine.studies.clique_detection.CliqueDetection
+study: engine.studies.clique.detection.CliqueDetection
 n: ${budgets.${budget}.n}
 sizes: ${budgets.${budget}.sizes}
 replicates: ${budgets.${budget}.replicates}

@@ -3,7 +3,7 @@ defaults:
   - /shared/clique
   - _self_
 
-study: engine.studies.clique_email.CliqueEmail
+study: engine.studies.clique.email.CliqueEmail
 dataset: email_eu
 replicates: ${budgets.${budget}.replicates}
 cliques: full

@@ -3,7 +3,7 @@ defaults:
   - /shared/clique
   - _self_
 
-study: engine.studies.clique_rdpg.CliqueRdpg
+study: engine.studies.clique.rdpg.CliqueRdpg
 n: ${budgets.${budget}.n}
 replicates: ${budgets.${budget}.replicates}
 cliques: [pseudo, full]

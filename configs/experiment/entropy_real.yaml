@@ -1,5 +1,5 @@
 # @package _global_
-study: engine.studies.entropy_real.EntropyReal
+study: engine.studies.entropy.real.EntropyReal
 graphs: ${budgets.${budget}.graphs}
 methods: [spectral, leiden_cpm, se_hybrid, se_pure, infomap, greedy_modularity]
 replicates: ${budgets.${budget}.replicates} # Seeds of the methods

@@ -1,5 +1,5 @@
 # @package _global_
-study: engine.studies.failure_modes.FailureModes
+study: engine.studies.entropy.failure_modes.FailureModes
 replicates: ${budgets.${budget}.replicates}
 n: ${budgets.${budget}.n}
 mean_degree: 16

@@ -1,5 +1,5 @@
 # @package _global_
-study: engine.studies.hic_domains.HicDomains
+study: engine.studies.hic.domains.HicDomains
 
 parts: [blocks, real, simulated] # real needs the files listed in docs/hic-study.md
 hic_dir: null # Default: the folder hic in or beside $GRAPHSWEEP_DATA

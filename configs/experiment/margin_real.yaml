@@ -1,5 +1,5 @@
 # @package _global_
-study: engine.studies.margin_real.MarginReal
+study: engine.studies.margin.real.MarginReal
 graphs: ${budgets.${budget}.graphs}
 replicates: ${budgets.${budget}.replicates} # Seeds of the audit
 

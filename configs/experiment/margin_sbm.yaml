@@ -1,5 +1,5 @@
 # @package _global_
-study: engine.studies.margin_sbm.MarginSbm
+study: engine.studies.margin.sbm.MarginSbm
 p_in: 0.3
 replicates: ${budgets.${budget}.replicates}
 

@@ -14,7 +14,7 @@ from engine.cli.progress import counting
 if TYPE_CHECKING:
     import pandas as pd
 
-    from engine.inference.auditing import Audit
+    from engine.inference.audit.auditing import Audit
     from engine.report.page import Section
 
 _MARGIN_FIELDS = "k", "eta", "value", "witness_vi", "entropy", "radius", "gamma", "sampled_gamma"
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> Result:
     graph = inputs.load_graph(arguments.graph, arguments)
     labels = inputs.load_labels(arguments, graph)
     progress = counting("searching for partitions", "clustering random graphs")
-    from engine.inference.auditing import audit
+    from engine.inference.audit.auditing import audit
 
     simple = graph.simple("An audit")
     chosen = options.given(arguments, "radius", "resamples", "seed", "device")

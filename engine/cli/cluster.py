@@ -109,7 +109,7 @@ def _search(graph: Graph, arguments: Namespace) -> tuple[list[Array], float]:
         own = options.given(arguments, "method", "device", *_FLAT_OPTIONS)
         flat = cluster(graph, **own, **common)
         return [flat.labels], flat.entropy
-    from engine.entropy.tree import encoding_tree
+    from engine.clustering.encoding_tree import encoding_tree
 
     tree = encoding_tree(graph, arguments.depth, **common)
     return list(tree.levels), tree.entropy

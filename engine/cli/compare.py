@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> Result:
     facts |= {"after": inputs.graph_facts(after), "method": arguments.method}
     import numpy as np
 
-    from engine.inference.change import compare
+    from engine.inference.comparison.change import compare
     from engine.inference.snapshots import on_same_nodes
 
     before, after = on_same_nodes(before, after)

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     import torch
 
-    from engine.devices import describe_device, free_bytes, resolve_device
+    from engine.device.selection import describe_device, free_bytes, resolve_device
     from engine.diagnosis import CHECKS, check_kernel
 
     device = resolve_device(arguments.device)

@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> Result:
     progress = counting("searching", "searching resampled graphs")
     import numpy as np
 
-    from engine.inference.clique import find_clique
+    from engine.inference.cliques.finding import find_clique
 
     simple = graph.simple("The clique search", keep_weights=False)
     chosen = options.given(arguments, "size", "resamples", "max_dim", "min_fill", "seed", "device")

@@ -57,14 +57,14 @@ def _add_layout(group: Any, prefix: str) -> None:
 
 def load_graph(path: Path, arguments: Namespace) -> Graph:
     stage("loading libraries")
-    from engine.graph.files import read_graph
+    from engine.io.graph_files import read_graph
 
     stage(f"reading {path.name}")
     return read_graph(path, **{name: getattr(arguments, name) for name in _READING})
 
 
 def load_labels(arguments: Namespace, graph: Graph) -> Array | None:
-    from engine.graph.label_files import read_labels
+    from engine.io.label_files import read_labels
 
     names = "column", "header", "separator", "encoding"
     options = {name: getattr(arguments, f"label_{name}") for name in names}

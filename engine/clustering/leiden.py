@@ -11,7 +11,8 @@ import torch
 from scipy import sparse
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray, returner
+from engine.arrays import Array, UserArray
+from engine.device.tensors import returner
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network, Rules
 from engine.errors import check_choice, check_count, check_positive
@@ -140,5 +141,5 @@ def _native_labels(
     labels = np.arange(n, dtype=np.int32)
     if len(network.indices):
         rules = Rules(1, n, 0.0, 0.0, False, float(resolution))
-        kernels.entropy.descend(network, labels, rules, iterations, 0, key)
+        kernels.clustering.descend(network, labels, rules, iterations, 0, key)
     return labels.astype(np.int64)

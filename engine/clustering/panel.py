@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from engine.arrays import Array, UserArray, returner
+from engine.arrays import Array, UserArray
 from engine.clustering.leiden import leiden
+from engine.clustering.minimise import minimise
 from engine.clustering.peers import greedy_labels, infomap_labels
+from engine.clustering.search import EFFORTS, Plan
 from engine.clustering.spectral import spectral_labels
-from engine.devices import resolve_device
+from engine.device.selection import resolve_device
+from engine.device.tensors import returner
 from engine.entropy.evaluate import Scorer
-from engine.entropy.minimise import minimise
-from engine.entropy.search import EFFORTS, Plan
 from engine.errors import InputError, check_choice, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.partitions.rows import by_size, compact, one_row

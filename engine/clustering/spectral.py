@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from engine.arrays import Array
-from engine.embedding.eigensolver import leading_eigenpairs
-from engine.entropy.minimise import with_isolated
+from engine.clustering.minimise import with_isolated
+from engine.device.adjacency import adjacency_of
 from engine.errors import ConvergenceWarning
-from engine.graph.adjacency import adjacency_of
 from engine.graph.graph import Graph
+from engine.linalg.eigensolver import leading_eigenpairs
 from engine.partitions.kmeans import kmeans
 from engine.partitions.rows import at_least
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from engine.arrays import UserArray
-from engine.devices import batch_slices, check_fits, resolve_device
+from engine.device.adjacency import Adjacency, BitAdjacency, SparseAdjacency, adjacency_of
+from engine.device.batch import as_batch
+from engine.device.selection import batch_slices, check_fits, resolve_device
 from engine.embedding.features import features_of
 from engine.embedding.training import Settings, Training
 from engine.errors import ConvergenceWarning, InputError, check_count, check_positive
-from engine.graph.adjacency import Adjacency, BitAdjacency, SparseAdjacency, adjacency_of
-from engine.graph.batch import as_batch
 from engine.randomness import stream_key
 
 MAX_EXACT_NODES = 100_000

@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.arrays import Array, UserArray, to_tensor
-from engine.devices import check_fits, resolve_device
+from engine.arrays import Array, UserArray
+from engine.device.adjacency import Adjacency, adjacency_of
+from engine.device.batch import as_batch
+from engine.device.selection import check_fits, resolve_device
+from engine.device.tensors import to_tensor
 from engine.embedding.spectral import ase
 from engine.errors import InputError, check_count
-from engine.graph.adjacency import Adjacency, adjacency_of
-from engine.graph.batch import as_batch
 from engine.partitions.kmeans import kmeans
 from engine.partitions.labels import encode_labels
 from engine.randomness import generator, stream_key

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from engine import _kernels as kernels
-from engine.arrays import real_tensor, to_tensor
-from engine.devices import check_fits
+from engine.device.adjacency import SparseAdjacency
+from engine.device.selection import check_fits
+from engine.device.tensors import real_tensor, to_tensor
 from engine.errors import InputError
-from engine.graph.adjacency import SparseAdjacency
 from engine.graph.convert import as_scipy
 
 _SPARSE_SHARE = 0.1  # Of non-zero entries, below which CSR multiplies faster.

@@ -10,14 +10,15 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from engine.arrays import UserArray, to_tensor
-from engine.devices import resolve_device
-from engine.embedding.eigensolver import MAX_PRODUCTS, TOLERANCE, Operator
+from engine.arrays import UserArray
+from engine.device.adjacency import adjacency_of
+from engine.device.batch import as_batch
+from engine.device.selection import resolve_device
+from engine.device.tensors import to_tensor
 from engine.embedding.spectral import Limits, SpectralEmbedding, embed_operator, operator_of
 from engine.errors import InputError
-from engine.graph.adjacency import adjacency_of
-from engine.graph.batch import as_batch
 from engine.graph.graph import Graph
+from engine.linalg.eigensolver import MAX_PRODUCTS, TOLERANCE, Operator
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from engine.devices import resolve_device
-from engine.embedding.eigensolver import MAX_PRODUCTS, TOLERANCE, Operator
+from engine.device.batch import as_batch
+from engine.device.selection import resolve_device
 from engine.embedding.spectral import Gram, Limits, SpectralEmbedding, embed_operator, operator_of
 from engine.errors import InputError, check_count
-from engine.graph.batch import as_batch
+from engine.linalg.eigensolver import MAX_PRODUCTS, TOLERANCE, Operator
 
 
 @dataclass(frozen=True)

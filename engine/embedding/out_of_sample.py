@@ -7,8 +7,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from engine.arrays import UserArray, comes_from, returner, to_numpy, to_tensor
-from engine.devices import resolve_device
+from engine.arrays import UserArray, comes_from, to_numpy
+from engine.device.selection import resolve_device
+from engine.device.tensors import returner, to_tensor
 from engine.embedding.laplacian import LaplacianEmbedding, degree_scale
 from engine.embedding.spectral import SpectralEmbedding
 from engine.errors import InputError

@@ -9,19 +9,19 @@ import torch
 from torch import Tensor
 
 from engine.arrays import UserArray
-from engine.devices import resolve_device
+from engine.device.adjacency import Adjacency, SparseAdjacency, adjacency_of
+from engine.device.batch import Batch, as_batch
+from engine.device.selection import resolve_device
 from engine.embedding.dimension import elbow, scree_length, usvt_threshold
-from engine.embedding.eigensolver import (
+from engine.errors import ConvergenceWarning, check_choice, check_count, check_positive
+from engine.graph.graph import Graph
+from engine.linalg.eigensolver import (
     MAX_PRODUCTS,
     TOLERANCE,
     Eigenpairs,
     Operator,
     leading_eigenpairs,
 )
-from engine.errors import ConvergenceWarning, check_choice, check_count, check_positive
-from engine.graph.adjacency import Adjacency, SparseAdjacency, adjacency_of
-from engine.graph.batch import Batch, as_batch
-from engine.graph.graph import Graph
 
 
 @dataclass(frozen=True)

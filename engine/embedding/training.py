@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import to_tensor
+from engine.device.adjacency import Adjacency, SparseAdjacency
+from engine.device.tensors import key_tensor, to_tensor
 from engine.embedding.features import Features
 from engine.errors import InputError
-from engine.graph.adjacency import Adjacency, SparseAdjacency
-from engine.randomness import generator, key_tensor, stream_key
+from engine.randomness import generator, stream_key
 
 _REPLAYS_WORTH_RECORDING = 8
 

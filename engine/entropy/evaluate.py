@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray, returner
-from engine.devices import resolve_device
+from engine.arrays import Array, UserArray
+from engine.device.selection import resolve_device
+from engine.device.tensors import returner
 from engine.entropy.networks import Network
 from engine.errors import InputError
 from engine.graph.graph import Graph

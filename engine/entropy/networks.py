@@ -8,10 +8,10 @@ from engine import _kernels as kernels
 from engine.arrays import Array
 
 if TYPE_CHECKING:
+    from kernels.clustering import Rules as Rules
     from kernels.entropy import Network as Network
-    from kernels.entropy import Rules as Rules
 else:
-    Network, Rules = kernels.entropy.Network, kernels.entropy.Rules
+    Network, Rules = kernels.entropy.Network, kernels.clustering.Rules
 
 
 def clustered(network: Network, clusters: Array) -> Network:

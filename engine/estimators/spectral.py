@@ -6,13 +6,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from engine.arrays import Array
-from engine.embedding.eigensolver import TOLERANCE
+from engine.device.batch import as_batch
 from engine.embedding.laplacian import lse
 from engine.embedding.omnibus import omnibus
 from engine.embedding.out_of_sample import embed_new_nodes
 from engine.embedding.spectral import SpectralEmbedding, ase
 from engine.estimators.base import GraphTransformer
-from engine.graph.batch import as_batch
+from engine.linalg.eigensolver import TOLERANCE
 
 
 class _Spectral:

@@ -1,1 +1,1 @@
-"""The graph type, its adjacency operator, and datasets."""
+"""The graph type, conversion from other libraries, and datasets."""

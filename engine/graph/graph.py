@@ -11,9 +11,9 @@ from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array, to_numpy
+from engine.device.resident import WEIGHT_RANGE, Resident, resident_of
 from engine.errors import GraphWarning, InputError
 from engine.graph.convert import to_matrix
-from engine.graph.resident import WEIGHT_RANGE, Resident, resident_of
 
 
 class Graph:

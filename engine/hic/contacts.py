@@ -11,7 +11,7 @@ from scipy import sparse
 
 from engine._kernels import hic as kernels
 from engine.arrays import Array
-from engine.devices import check_fits
+from engine.device.selection import check_fits
 from engine.errors import InputError
 from engine.graph.convert import to_matrix
 from engine.graph.graph import Graph

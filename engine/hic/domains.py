@@ -11,8 +11,9 @@ import torch
 
 from engine._kernels import hic as kernels
 from engine._kernels import thread_count
-from engine.arrays import Array, UserArray, returner
-from engine.devices import free_bytes, resolve_device
+from engine.arrays import Array, UserArray
+from engine.device.selection import free_bytes, resolve_device
+from engine.device.tensors import returner
 from engine.errors import InputError
 from engine.hic.contacts import Contacts, as_contacts
 from engine.hic.margins import boundary_margins

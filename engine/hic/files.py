@@ -6,8 +6,8 @@ from typing import Any
 
 from engine.errors import InputError
 from engine.hic.contacts import Contacts
-from engine.hic.containers import HDF5_MAGIC, HIC_MAGIC, Container, CoolFile, HicFile
 from engine.hic.coordinates import base_pairs, listing
+from engine.io.hic.containers import HDF5_MAGIC, HIC_MAGIC, Container, CoolFile, HicFile
 
 Source = str | os.PathLike[str]
 
@@ -67,7 +67,7 @@ def _read(
     size = None if resolution is None else base_pairs("resolution", resolution)
     container = _open(path, group, size)
     if container is None:
-        from engine.hic.text import read_plain
+        from engine.io.hic.text import read_plain
 
         if str(balance).lower() not in ("none", "false", "raw", "auto"):
             raise InputError(f"{path} has no balancing weights: its values are used as they are")

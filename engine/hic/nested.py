@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from engine._kernels import hic as kernels
-from engine.arrays import Array, to_tensor
+from engine.arrays import Array
+from engine.device.tensors import to_tensor
 from engine.hic.objective import log_volumes
 
 _BOUNDS_AT_ONCE = {"cpu": 1 << 18, "cuda": 1 << 21}

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from engine.devices import check_fits
+from engine.device.selection import check_fits
 from engine.errors import InputError, check_count
 from engine.hic.contacts import Contacts
 from engine.hic.coordinates import base_pairs, spell_length

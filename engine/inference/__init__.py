@@ -1,1 +1,1 @@
-"""Finding cliques, comparing graphs, margins and the audit."""
+"""One folder for each question that a test answers."""

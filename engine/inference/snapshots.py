@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from engine.device.adjacency import BitAdjacency, adjacency_of
 from engine.errors import GraphWarning, InputError
-from engine.graph.adjacency import BitAdjacency, adjacency_of
 from engine.graph.graph import Graph
 from engine.models.rdpg import sample_adjacency
 from engine.randomness import generator

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from engine.arrays import Array, to_numpy
-from engine.devices import check_fits
+from engine.device.selection import check_fits
 from engine.errors import InputError
 from engine.graph.convert import MAX_NODES
 

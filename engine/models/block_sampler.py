@@ -6,7 +6,7 @@ from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array
-from engine.devices import check_fits
+from engine.device.selection import check_fits
 from engine.graph.graph import Graph
 from engine.models.block_model import BlockModel
 from engine.randomness import generator, stream_key
@@ -89,5 +89,5 @@ class _Walk:
                     count = kernels.models.sample_bands(self.layer, first, last, rng, out)
                 pieces[index] = out[:count]
 
-        kernels.models.run_tasks(body, len(firsts), 20 * before[-1])
+        kernels.run_tasks(body, len(firsts), 20 * before[-1])
         return [pieces[index] for index in range(len(firsts))]

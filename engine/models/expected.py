@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from engine.arrays import Array
-from engine.devices import check_fits
+from engine.device.selection import check_fits
 from engine.errors import InputError, check_count
 from engine.graph.graph import Graph
 from engine.models.block_model import BlockModel, check_probability

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from engine.arrays import Array
-from engine.devices import check_fits
+from engine.device.selection import check_fits
 from engine.errors import InputError, check_count, check_positive
 from engine.graph.convert import MAX_NODES
 from engine.graph.graph import Graph

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from engine.arrays import Array, to_numpy
-from engine.devices import resolve_device
+from engine.device.selection import resolve_device
 from engine.errors import InputError, check_choice, check_count
 from engine.graph.graph import Graph
 from engine.models.rdpg import check_positions, sample_adjacency

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from engine import _kernels as kernels
-from engine.arrays import Array, to_numpy, to_tensor
-from engine.devices import check_fits, resolve_device
+from engine.arrays import Array, to_numpy
+from engine.device.adjacency import BitAdjacency
+from engine.device.selection import check_fits, resolve_device
+from engine.device.tensors import key_tensor, to_tensor
 from engine.errors import InputError, check_count, check_positive
-from engine.graph.adjacency import BitAdjacency
-from engine.randomness import generator, key_tensor, stream_key
+from engine.randomness import generator, stream_key
 
 _ROUND_OFF = 1e-6
 _LONGEST_ROW = 4.0  # Fixed point must fit 32 bits, and sums of products 64.

@@ -25,7 +25,7 @@ def rewire(graph: Any, *, sweeps: int | None = None, seed: int = 0) -> Graph:
     rows = np.repeat(np.arange(simple.n_nodes, dtype=np.int32), np.diff(simple.csr.indptr))
     upper = rows < simple.csr.indices
     ends = np.stack([rows[upper], simple.csr.indices[upper]], 1, dtype=np.int32)
-    kernels.entropy.swap_edges(ends, check_count("sweeps", sweeps), stream_key(seed, "swaps"))
+    kernels.models.swap_edges(ends, check_count("sweeps", sweeps), stream_key(seed, "swaps"))
     names = simple.names if simple.named else None
     if not simple.weighted:
         return Graph(graph_of_edges(ends, simple.n_nodes), names)

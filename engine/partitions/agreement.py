@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray, returner
-from engine.devices import resolve_device
+from engine.arrays import Array, UserArray
+from engine.device.selection import resolve_device
+from engine.device.tensors import returner
 from engine.errors import InputError
 from engine.partitions.rows import coded_rows, in_chunks, label_rows
 
@@ -59,7 +60,7 @@ def agreement(rows: Array, classes: Array) -> Agreement:
 
 def _sums(rows: Tensor, classes: Tensor) -> Tensor:
     (rows, top), (classes, class_top) = coded_rows(rows), coded_rows(classes)
-    return kernels.entropy.contingency_sums(rows, classes, max(top, class_top) + 1)
+    return kernels.partitions.contingency_sums(rows, classes, max(top, class_top) + 1)
 
 
 def _compare(rows: Tensor, classes: Tensor) -> Agreement:

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.arrays import Array, comes_from, shared_tensor, to_tensor
+from engine.arrays import Array, comes_from
+from engine.device.tensors import shared_tensor, to_tensor
 from engine.errors import InputError
 from engine.partitions.labels import encode_labels
 

@@ -15,7 +15,7 @@ from engine.report.plotting import COLOURS, FAINT, dots, panels, shared_legend
 from engine.report.resamples import null_sections
 
 if TYPE_CHECKING:
-    from engine.inference.change import Comparison
+    from engine.inference.comparison.change import Comparison
 
 _TRAILS, _NODES_DRAWN = 2000, 200
 

@@ -12,7 +12,7 @@ from engine.report.plotting import COLOURS, FAINT, dots, panels, shared_legend
 from engine.report.resamples import null_sections
 
 if TYPE_CHECKING:
-    from engine.inference.clique import Clique
+    from engine.inference.cliques.finding import Clique
 
 
 def clique_table(graph: Graph, clique: "Clique") -> pd.DataFrame:

@@ -11,8 +11,8 @@ from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, panels, shared_legend
 
 if TYPE_CHECKING:
-    from engine.inference.auditing import Audit
-    from engine.inference.margins import Margin
+    from engine.inference.audit.auditing import Audit
+    from engine.inference.audit.margins import Margin
 
 VI_LABEL, DELTA_LABEL = "VI from the labels (bits)", "H2 − H2 of the labels (bits)"
 MARGIN_TEXT = (

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from engine.graph.layout import FORMULA_START, PLAIN_NUMBER
+from engine.io.layout import FORMULA_START, PLAIN_NUMBER
 
 # Unless quoted, such a cell would be read as a comment, trimmed or broken in two.
 _FRAGILE = r'^[#%\s]|\s$|[\r\n\t,"]'

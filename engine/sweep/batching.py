@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import torch
 
-from engine.devices import free_bytes
+from engine.device.selection import free_bytes
 from engine.studies import Cell
 
 # In seconds on one CPU core: long enough to pay for a batch's overheads, short enough to lose.

@@ -9,7 +9,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from engine._configs import FOLDER
-from engine.devices import check_device_name
+from engine.device.selection import check_device_name
 from engine.errors import InputError
 from engine.studies import Count, Study
 

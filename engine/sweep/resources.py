@@ -45,7 +45,7 @@ def share_this_machine(n_jobs: int, devices: set[str]) -> str:
     """Local jobs all run at once, and inherit these variables. Returns their share in words."""
     import torch
 
-    from engine.devices import resolve_device
+    from engine.device.selection import resolve_device
 
     threads = max(1, torch.get_num_threads() // n_jobs)
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)

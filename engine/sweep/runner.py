@@ -6,7 +6,7 @@ from contextlib import closing
 
 import torch
 
-from engine.devices import check_fits, describe_device, resolve_device
+from engine.device.selection import check_fits, describe_device, resolve_device
 from engine.errors import InputError
 from engine.studies import Cell, Study
 from engine.sweep.batching import Queue, split_into_shards

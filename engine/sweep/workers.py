@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 
-from engine.devices import free_bytes
+from engine.device.selection import free_bytes
 from engine.processes import WORKER_BYTES, start_pool
 from engine.studies import Cell, Study, Tables
 from engine.sweep.batching import Queue

@@ -10,7 +10,7 @@ from cupyx import cusparse
 from cupyx.scipy import sparse
 from torch import Tensor
 
-from ..product import Terms
+from ..device.product import Terms
 
 
 def sparse_product(

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..product import Terms
+from ..device.product import Terms
 from . import launch
 
 _STEP = 128  # Nodes that one turn of the packed product's loop covers.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bits import list_row
+from ..graph.bits import list_row
 from ..runtime import Array, inline, jit
 
 TINY = 1e-300

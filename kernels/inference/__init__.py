@@ -1,5 +1,6 @@
-"""Loops of the clique search."""
+"""Loops of the searches and tests."""
 
+from .escape import escape
 from .residuals import standardised_residuals
 from .shrinking import shrink_neighbourhoods
 from .submatrix import submatrix
@@ -8,6 +9,7 @@ from .triangles import count_triangles
 
 __all__ = [
     "count_triangles",
+    "escape",
     "sample_low_rank",
     "shrink_neighbourhoods",
     "standardised_residuals",

@@ -10,9 +10,9 @@ import torch
 from scipy import sparse
 
 import engine
-from kernels import product
+from kernels.device import product
 from tests.graphs import random_graph
-from tests.kernels.test_product import check
+from tests.kernels.device.test_product import check
 from tests.pretend_gpu import lifted, lowered
 
 

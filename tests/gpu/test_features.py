@@ -11,7 +11,7 @@ from scipy import linalg, sparse
 import engine
 from engine import models
 from engine.arrays import to_numpy
-from engine.graph.batch import as_batch
+from engine.device.batch import as_batch
 from tests.graphs import random_graph
 from tests.sweeping import configure
 

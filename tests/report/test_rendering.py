@@ -4,7 +4,7 @@ import pandas as pd
 
 from engine.report.page import Section
 from engine.report.rendering import rendered
-from engine.studies.clique_figures import _spectra
+from engine.studies.clique.figures import _spectra
 
 
 def test_workers_draw_what_this_process_would():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from engine import load_dataset
-from engine.studies.clique_measures import auc
+from engine.studies.clique.measures import auc
 from tests.sweeping import configure
 
 COLUMNS = (

@@ -8,7 +8,7 @@ from scipy import stats
 
 import engine
 from engine import InputError
-from engine.studies.correlation import correlations, spearman
+from engine.studies.entropy.correlation import correlations, spearman
 from tests.sweeping import configure
 
 COLUMNS = ["dataset", "method", "seed", "k", "h2", "h3", "nmi", "ari", "vi"]

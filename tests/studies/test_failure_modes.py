@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from engine import InputError
-from engine.studies.alpha_choice import alpha_gains
+from engine.studies.entropy.alpha_choice import alpha_gains
 from tests.sweeping import configure
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import InputError
-from engine.studies import hic_blocks, hic_real
+from engine.studies.hic import blocks, real
 from tests.sweeping import configure
 
 TOY = (
@@ -33,20 +33,20 @@ def test_real_maps(sweep, data_dir):
     assert evidence["p_value"].between(1 / 20, 1).all()
     changes = pd.read_parquet(folder / "tables/real_changes.parquet")
     assert (changes.query("partition == 'H2 optimum'")["rise"] > 0).all()
-    real = hic_real.load(None, "GM12878")
-    assert (len(real.peaks), real.outer.tolist(), len(real.inner)) == (27, [26, 47, 72], 18)
+    sample = real.load(None, "GM12878")
+    assert (len(sample.peaks), sample.outer.tolist(), len(sample.inner)) == (27, [26, 47, 72], 18)
 
 
 def test_merging_equal_blocks_matches_the_closed_form():
     k, size, ratio = 8, 6, 1.5
-    merges = hic_blocks.block_rows([size] * k, ratio).query("change == 'merge'")["rise"]
+    merges = blocks.block_rows([size] * k, ratio).query("change == 'merge'")["rise"]
     within, between = ratio * (size - 1), size
     expected = 2 / k * (within - between * np.log2(k / 2)) / (within + (k - 1) * between)
     assert merges.to_numpy() == pytest.approx(expected)
 
 
 def test_splitting_the_large_unequal_block_lowers_entropy():
-    rows = hic_blocks.block_rows(hic_blocks.UNEQUAL_SIZES, hic_blocks.UNEQUAL_RATIO)
+    rows = blocks.block_rows(blocks.UNEQUAL_SIZES, blocks.UNEQUAL_RATIO)
     assert rows.query("change == 'split'")["rise"].min() == pytest.approx(-0.330, abs=5e-4)
 
 

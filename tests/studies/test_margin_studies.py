@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import InputError, models
-from engine.studies.margin_sbm import signal_to_noise, threshold_p_out
+from engine.studies.margin.sbm import signal_to_noise, threshold_p_out
 from tests.sweeping import configure
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.randomness import generator
 from engine.studies import Axis, Cell, Count, Study
-from engine.studies.clique_rdpg import CliqueRdpg
+from engine.studies.clique.rdpg import CliqueRdpg
 from engine.sweep.options import parse_config
 from engine.sweep.runner import run_study
 

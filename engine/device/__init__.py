@@ -1,0 +1,1 @@
+"""Choosing a device, graphs and operators that live on one, and tensors in and out."""

@@ -1,0 +1,222 @@
+"""The adjacency operator: a batch of graphs on one device, as packed bits or as CSR."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from engine import _kernels as kernels
+from engine.device.resident import Resident
+from engine.device.tensors import to_tensor
+from engine.graph.graph import Graph
+
+# Above this share of pairs, a product with packed bits beats one with CSR.
+_PACKED_DENSITY = 0.05
+
+
+@dataclass(frozen=True)
+class Adjacency(ABC):
+    """S (A + D) S for each of B graphs on n nodes; S and D are optional (B, n) diagonals."""
+
+    scale: Tensor | None = field(default=None, kw_only=True)
+    diagonal: Tensor | None = field(default=None, kw_only=True)
+
+    @property
+    @abstractmethod
+    def _per_graph(self) -> Tensor: ...
+
+    @property
+    @abstractmethod
+    def n_nodes(self) -> int: ...
+
+    @abstractmethod
+    def _with_per_graph(self, storage: Tensor) -> Self: ...
+
+    @abstractmethod
+    def _product(self, block: Tensor, out: Tensor, terms: kernels.Terms) -> None: ...
+
+    @abstractmethod
+    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor: ...
+
+    @property
+    def device(self) -> torch.device:
+        return self._per_graph.device
+
+    def __len__(self) -> int:
+        return len(self._per_graph)
+
+    def __getitem__(self, graphs: slice | Tensor) -> Self:
+        return replace(
+            self._with_per_graph(self._per_graph[graphs]),
+            scale=None if self.scale is None else self.scale[graphs],
+            diagonal=None if self.diagonal is None else self.diagonal[graphs],
+        )
+
+    def multiply(
+        self,
+        block: Tensor,
+        factor: Tensor | None = None,
+        subtract: Tensor | None = None,
+        rectify: bool = False,
+    ) -> Tensor:
+        """factor · M · block − subtract, for a (B, n, k) float32 or float64 block.
+
+        `factor` is (B,) float64. `subtract` is overwritten with the result. `rectify` zeroes
+        negative results. Fastest, and `subtract` only allowed, when 8 divides k.
+        """
+        k = block.shape[2]
+        if k % 8:
+            padded = torch.nn.functional.pad(block, (0, -k % 8))
+            return self.multiply(padded, factor, subtract, rectify)[..., :k]
+        out = kernels.empty_block(block, block.shape) if subtract is None else subtract
+        keep = 0.0 if subtract is None else -1.0
+        terms = kernels.Terms(self.scale, self.diagonal, factor, keep, rectify)
+        self._product(block.contiguous(), out, terms)
+        return out
+
+    def label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
+        """M W, where row j of W holds values[j] in column labels[j], or nothing if that is −1."""
+        labels = labels.int().contiguous()
+        values = (values if self.scale is None else values * self.scale).contiguous()
+        sums = self._label_sums(labels, values, k)
+        if self.diagonal is not None:
+            own = self.diagonal * values * (labels >= 0)
+            sums.scatter_add_(2, labels.clamp(min=0).long()[..., None], own[..., None])
+        return sums if self.scale is None else sums.mul_(self.scale[..., None])
+
+    def ones(self) -> Tensor:
+        return torch.ones(len(self), self.n_nodes, dtype=torch.float64, device=self.device)
+
+    def degrees(self) -> Tensor:
+        """(B, n) float64 row sums."""
+        ones = self.ones()
+        return self.label_sums(torch.zeros_like(ones, dtype=torch.int32), ones, 1)[..., 0]
+
+    def with_loops(self, weights: Tensor | None = None) -> Self:
+        """A + diag(weights); A + I by default."""
+        return replace(self, diagonal=self.ones() if weights is None else weights.contiguous())
+
+    def normalised(self) -> Self:
+        """D^-½ M D^-½, with zero rows for isolated nodes."""
+        degrees = self.degrees()
+        return replace(self, scale=torch.where(degrees > 0, 1 / degrees.sqrt(), 0.0))
+
+
+@dataclass(frozen=True)
+class BitAdjacency(Adjacency):
+    """Undirected, unweighted graphs: `words` is laid out as `kernels.graph.bits` describes."""
+
+    words: Tensor
+
+    @classmethod
+    def of(cls, graphs: Sequence[Graph], device: torch.device) -> Self:
+        if residents := _residents(graphs):
+            return cls(torch.stack([each.words().to(device) for each in residents]))
+        return cls(to_tensor(np.stack([graph.words() for graph in graphs]), device))
+
+    @property
+    def _per_graph(self) -> Tensor:
+        return self.words
+
+    @property
+    def n_nodes(self) -> int:
+        return self.words.shape[2]
+
+    def graphs(self) -> list[Graph]:
+        return [Graph.from_words(words) for words in self.words.numpy(force=True)]
+
+    def _with_per_graph(self, storage: Tensor) -> Self:
+        return replace(self, words=storage)
+
+    def _product(self, block: Tensor, out: Tensor, terms: kernels.Terms) -> None:
+        kernels.bit_product(self.words, block, out, terms)
+
+    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
+        return kernels.bit_label_sums(self.words, labels, values, k)
+
+
+@dataclass(frozen=True)
+class SparseAdjacency(Adjacency):
+    """Any graphs: row b of `indptr` points into `indices` and `weights`, which all share."""
+
+    indptr: Tensor
+    indices: Tensor
+    weights: Tensor | None
+
+    @classmethod
+    def of(cls, graphs: Sequence[Graph], device: torch.device, transposed: bool = False) -> Self:
+        if residents := _residents(graphs):
+            return cls._of_residents(residents, device)
+        matrices = [graph.csr.T.tocsr() if transposed else graph.csr for graph in graphs]
+        return cls.of_matrices(matrices, device, any(graph.weighted for graph in graphs))
+
+    @classmethod
+    def of_matrices(
+        cls, matrices: Sequence[sparse.csr_array], device: torch.device, weighted: bool = True
+    ) -> Self:
+        def joined(part: str, dtype: type) -> Tensor:
+            parts = [getattr(matrix, part) for matrix in matrices]
+            return to_tensor(parts[0] if len(parts) == 1 else np.concatenate(parts), device, dtype)
+
+        origins = np.cumsum([0] + [matrix.nnz for matrix in matrices[:-1]], dtype=np.int64)
+        indptr = np.stack([matrix.indptr for matrix in matrices]) + origins[:, None]
+        weights = joined("data", np.float64) if weighted else None
+        return cls(to_tensor(indptr, device), joined("indices", np.int32), weights)
+
+    @classmethod
+    def _of_residents(cls, graphs: Sequence[Resident], device: torch.device) -> Self:
+        def joined(parts: list[Tensor]) -> Tensor:
+            return (
+                parts[0].to(device) if len(parts) == 1 else torch.cat([p.to(device) for p in parts])
+            )
+
+        origins = itertools.accumulate((len(graph.indices) for graph in graphs), initial=0)
+        indptr = [graph.indptr[None] + at for graph, at in zip(graphs, origins, strict=False)]
+        weights = None
+        if any(graph.weights is not None for graph in graphs):
+            weights = joined(
+                [
+                    torch.ones_like(graph.indices, dtype=torch.float64)
+                    if graph.weights is None
+                    else graph.weights
+                    for graph in graphs
+                ]
+            )
+        return cls(joined(indptr), joined([graph.indices for graph in graphs]), weights)
+
+    @property
+    def _per_graph(self) -> Tensor:
+        return self.indptr
+
+    @property
+    def n_nodes(self) -> int:
+        return self.indptr.shape[1] - 1
+
+    def _with_per_graph(self, storage: Tensor) -> Self:
+        return replace(self, indptr=storage)
+
+    def _product(self, block: Tensor, out: Tensor, terms: kernels.Terms) -> None:
+        kernels.sparse_product(self.indptr, self.indices, self.weights, block, out, terms)
+
+    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
+        return kernels.sparse_label_sums(self.indptr, self.indices, self.weights, labels, values, k)
+
+
+def _residents(graphs: Sequence[Graph]) -> list[Resident]:
+    """Each graph as it lies on a GPU; nothing, unless all do."""
+    found = [graph.resident for graph in graphs if graph.resident is not None]
+    return found if len(found) == len(graphs) else []
+
+
+def adjacency_of(graphs: Sequence[Graph], device: torch.device) -> Adjacency:
+    """The operator for graphs on the same nodes, in whichever storage multiplies faster."""
+    plain = not any(graph.directed or graph.weighted or graph.n_loops for graph in graphs)
+    if plain and np.mean([graph.density for graph in graphs]) > _PACKED_DENSITY:
+        return BitAdjacency.of(graphs, device)
+    return SparseAdjacency.of(graphs, device)

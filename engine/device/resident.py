@@ -1,0 +1,175 @@
+"""Graphs that arrive on a GPU, checked there and left there."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from engine import _kernels as kernels
+from engine.arrays import comes_from
+from engine.device.tensors import shared_tensor
+
+# Squares of weights, summed over many edges, must stay inside float32.
+WEIGHT_RANGE = 1e-15, 1e15
+
+
+@dataclass(frozen=True)
+class Listed:
+    """An undirected graph in canonical CSR form."""
+
+    indptr: Tensor  # int64
+    indices: Tensor  # int32
+    weights: Tensor | None  # float64
+    signed: bool
+    n_loops: int
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def n_edges(self) -> int:
+        return (len(self.indices) - self.n_loops) // 2
+
+    def words(self) -> Tensor:
+        """The linked pairs as `kernels.graph.bits` packs them."""
+        n, columns = self.n_nodes, self.indices
+        rows = torch.repeat_interleave(self.indptr.diff(), output_size=len(columns))
+        bits = (rows != columns).int() << (columns & 31)
+        # The bits are distinct, so a sum is a union.
+        words = columns.new_zeros(kernels.bits.word_count(n) * n)
+        return words.index_add_(0, (columns >> 5).long() * n + rows, bits).view(-1, n)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """An undirected, unweighted, loop-free graph that came as a dense matrix."""
+
+    bits: Tensor
+    n_edges: int
+    weights = None
+    signed = False
+    n_loops = 0
+
+    @property
+    def n_nodes(self) -> int:
+        return self.bits.shape[1]
+
+    def words(self) -> Tensor:
+        return self.bits
+
+    @property
+    def indptr(self) -> Tensor:
+        return self._csr[0]
+
+    @property
+    def indices(self) -> Tensor:
+        return self._csr[1]
+
+    @cached_property
+    def _csr(self) -> tuple[Tensor, Tensor]:
+        rows, at = self.bits.T.nonzero(as_tuple=True)
+        shifts = torch.arange(32, dtype=torch.int32, device=rows.device)
+        word, bit = (self.bits[at, rows][:, None] >> shifts & 1).nonzero(as_tuple=True)
+        starts = torch.arange(self.n_nodes + 1, device=rows.device)
+        return torch.searchsorted(rows[word], starts), (32 * at[word] + bit).int()
+
+
+Resident = Listed | Packed
+
+
+def packed_stack(source: Any) -> list[Packed] | None:
+    """The graphs of a dense (B, n, n) stack on a GPU; None unless they can all be packed."""
+    if not _is_array_on_gpu(source) or source.ndim != 3 or source.shape[1] != source.shape[2]:
+        return None
+    return _packed(shared_tensor(source))
+
+
+def _packed(stack: Tensor) -> list[Packed] | None:
+    if stack.layout != torch.strided or stack.is_complex() or not stack.numel():
+        return None
+    (count, n, _), linked = stack.shape, stack == 1
+    if not ((linked | (stack == 0)).all() & (linked == linked.mT).all()):
+        return None
+    if linked.diagonal(dim1=1, dim2=2).any():
+        return None
+    words = linked.new_zeros(count, kernels.bits.word_count(n), n, dtype=torch.int32)
+    entries = torch.zeros_like(words)
+    for bit in range(min(n, 32)):
+        rows = linked[:, bit::32].int()
+        entries[:, : rows.shape[1]] += rows
+        words[:, : rows.shape[1]] |= rows << bit
+    return list(map(Packed, words, (entries.sum((1, 2)) // 2).tolist()))
+
+
+def resident_of(source: Any) -> Resident | None:
+    """None unless `source` is on a GPU, exactly symmetric and in no need of mending.
+
+    The host then mends it, or says what is wrong.
+    """
+    if isinstance(source, Resident):
+        return source
+    square = _is_array_on_gpu(source) and source.ndim == 2 and source.shape[0] == source.shape[1]
+    if square and (packed := _packed(shared_tensor(source)[None])):
+        return packed[0]
+    if (entries := _entries(source)) is None:
+        return None
+    n, rows, columns, values = entries
+    if not len(values) or values.is_complex() or not len(rows) == len(columns) == len(values):
+        return None
+    keys, order = (rows.long() * n + columns).sort()
+    mirrored, mirrored_order = (columns.long() * n + rows).sort()
+    values = values.double()
+    weights, largest = values[order], values.abs().max()
+    sound = (
+        (keys == mirrored).all() & (weights == values[mirrored_order]).all(),
+        (keys.diff() > 0).all() & values.all(),
+        (columns.min() >= 0) & (columns.max() < n) & (rows.min() >= 0) & (rows.max() < n),
+        (largest >= WEIGHT_RANGE[0]) & (largest <= WEIGHT_RANGE[1]),
+    )
+    traits = (
+        torch.stack(sound).all(),
+        (values != 1).any(),
+        (values < 0).any(),
+        (rows == columns).sum(),
+    )
+    usable, weighted, signed, n_loops = torch.stack([each.long() for each in traits]).tolist()
+    if not usable:
+        return None
+    indptr = torch.searchsorted(keys, torch.arange(n + 1, device=keys.device) * n)
+    return Listed(
+        indptr, columns[order].int(), weights if weighted else None, bool(signed), n_loops
+    )
+
+
+def _is_array_on_gpu(source: Any) -> bool:
+    return comes_from(source, "cupy") or (isinstance(source, Tensor) and source.is_cuda)
+
+
+def _entries(source: Any) -> tuple[int, Tensor, Tensor, Tensor] | None:
+    """The node count, and the stored entries' rows, columns and values."""
+    if comes_from(source, "torch_geometric"):
+        ends, weights = (getattr(source, name, None) for name in ("edge_index", "edge_weight"))
+        if not (isinstance(ends, Tensor) and ends.is_cuda):
+            return None
+        weights = (
+            ends.new_ones(ends.shape[1])
+            if weights is None
+            else torch.as_tensor(weights, device=ends.device)
+        )
+        return (source.num_nodes, ends[0], ends[1], weights.detach()) if weights.ndim == 1 else None
+    if not (_is_array_on_gpu(source) or comes_from(source, "cupyx")):
+        return None
+    if source.ndim != 2 or (n := source.shape[0]) != source.shape[1]:
+        return None
+    if comes_from(source, "cupyx"):
+        listed = source.tocoo()
+        return n, shared_tensor(listed.row), shared_tensor(listed.col), shared_tensor(listed.data)
+    matrix = shared_tensor(source)
+    if matrix.layout != torch.strided:
+        listed = matrix.to_sparse_coo().coalesce()
+        return n, listed.indices()[0], listed.indices()[1], listed.values()
+    rows, columns = matrix.nonzero(as_tuple=True)
+    return n, rows, columns, matrix[rows, columns]

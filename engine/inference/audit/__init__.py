@@ -1,0 +1,1 @@
+"""Margins, and the audit of an objective."""

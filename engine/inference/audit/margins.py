@@ -1,0 +1,217 @@
+"""How much entropy a partition must give up to stray from the labels."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from engine import _kernels as kernels
+from engine.arrays import Array, UserArray
+from engine.clustering.search import Search, plan_for
+from engine.device.selection import resolve_device
+from engine.device.tensors import returner
+from engine.entropy.evaluate import Scorer
+from engine.entropy.networks import Network
+from engine.errors import InputError, check_count, check_positive
+from engine.graph.graph import Graph
+from engine.inference.audit import regrouping
+from engine.inference.audit.rivals import ROUND_OFF, SEARCH, Rival, Rivals, Trials
+from engine.partitions import perturbations
+from engine.partitions.agreement import shannon_entropy
+from engine.partitions.rows import one_row
+from engine.randomness import generator, stream_key
+
+# Radii, as shares of the labels' Shannon entropy.
+_CURVE = np.array([1, 2, 4, 6, 8, 12, 16]) / 16
+_STATED = 1 / 4
+_SPARE_GROUPS = 4
+
+
+@dataclass(frozen=True)
+class Margin:
+    """All in bits. Each γ is an upper bound: a negative one is proved, a positive one evidence."""
+
+    radius: UserArray  # (R,) rising distances from the labels, in VI.
+    gamma: UserArray  # (R,) the least rise in H2 found that far away or farther; ∞ if none was.
+    sampled_gamma: UserArray  # (R,) the same from the random perturbations alone.
+    eta: float  # The stated radius, which is one of `radius`.
+    value: float  # γ at `eta`.
+    witness: UserArray | None  # (n,) the partition that attains it; −1 where nodes do not count.
+    witness_vi: float | None
+    entropy: float  # H2 of the labels.
+    k: int | None  # The number of groups that every rival has, or None if it was free.
+    trials: Trials
+
+
+def margin(
+    graph: Any,
+    labels: Any,
+    k: int | None = None,
+    *,
+    radius: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Margin:
+    """The least rise in H2 over partitions at least a given VI from the labels, with a witness.
+
+    Rivals have any number of groups, or exactly `k`. They come from random perturbations, the
+    minimiser, the cheapest merges and splits, and a search held outside each radius. `radius`
+    defaults to a quarter of the labels' Shannon entropy. Only nodes with an edge and a known label
+    count; the others stay one group apart. Rivals are scored on `device` and found on the CPU.
+    """
+    chosen, scorer = resolve_device(device), Scorer(Graph(graph).simple("A margin"))
+    codes = one_row(labels, scorer.graph.n_nodes)
+    return measure_margin(scorer, codes, k, radius, seed, chosen, returner(graph))
+
+
+def counted_classes(scorer: Scorer, codes: Array) -> tuple[Array, int]:
+    """The labels of the nodes that count, and how many classes they have."""
+    classes = codes[scorer.active & (codes >= 0)]
+    if (count := np.count_nonzero(np.bincount(classes))) < 2:
+        raise InputError(
+            f"a margin needs at least two classes among the nodes that have an edge and a known "
+            f"label, but those {len(classes):,} nodes have {count}"
+        )
+    return classes, int(count)
+
+
+def measure_margin(
+    scorer: Scorer,
+    codes: Array,
+    k: int | None,
+    radius: float | None,
+    seed: int,
+    device: torch.device,
+    convert: Any,
+) -> Margin:
+    classes = counted_classes(scorer, codes)[0]
+    k = None if k is None else check_count("k", k, 1, len(classes))
+    spread = shannon_entropy(classes)
+    eta = _STATED * spread if radius is None else check_positive("radius", radius)
+    if eta > (farthest := math.log2(len(classes))):
+        raise InputError(f"radius is a VI, at most {farthest:.3f} bits here, not {radius!r}")
+    radii, key = np.unique(np.append(spread * _CURVE, eta)), stream_key(seed, "margin", k or "free")
+    stated = int(np.searchsorted(radii, eta))
+    rivals = Rivals(scorer, codes, k, radii, device)
+    _Hunt(rivals, key).run(stated)
+    gamma, witness, trials = rivals.gamma(), rivals.beyond[stated], rivals.trials()
+    sampled = (trials.kind != SEARCH) & (trials.vi + ROUND_OFF >= radii[:, None])
+    curves = radii, gamma, np.where(sampled, trials.delta, np.inf).min(1)
+    radius_curve, gamma_curve, sampled_curve = (convert(torch.from_numpy(x)) for x in curves)
+    partition = None
+    if witness is not None:
+        partition = convert(torch.from_numpy(rivals.for_all_nodes(witness.labels)).long())
+    return Margin(
+        radius=radius_curve,
+        gamma=gamma_curve,
+        sampled_gamma=sampled_curve,
+        eta=eta,
+        value=float(gamma[stated]),
+        witness=partition,
+        witness_vi=None if witness is None else witness.vi,
+        entropy=rivals.entropy,
+        k=k,
+        trials=trials,
+    )
+
+
+class _Hunt:
+    """Offers rivals, from the cheapest to find to the dearest. Effort follows size, not time."""
+
+    def __init__(self, rivals: Rivals, key: int) -> None:
+        self.rivals, self.key, self.network = rivals, key, rivals.network
+        self.search = Search(self.network, rivals.k or 1, rivals.k)
+        self.size = len(self.network.indices) + 8 * len(rivals.classes)
+
+    def _afford(self, work: float, least: int, most: int) -> int:
+        return int(np.clip(work // self.size, least, most))
+
+    def run(self, stated: int) -> None:
+        rivals, k, classes = self.rivals, self.rivals.k, self.rivals.classes
+        tries = self._afford(2e5, 1, 3)
+        if k is None:
+            regrouped = regrouping.at_free_k(self.network, classes, rivals.radii, tries, self.key)
+        else:
+            regrouped = regrouping.at_fixed_k(self.network, classes, k, tries, self.key)
+        rivals.offer((SEARCH, labels) for labels in regrouped)
+        plan = plan_for(self.network, "default", k is None)
+        plan = plan._replace(starts=min(plan.starts, self._afford(2e5, 2, 16)))
+        self._offer([found.labels for found in self.search.run(plan, self.key)])
+        assert rivals.best is not None
+        # At another k than the labels', the best partition found stands in for them.
+        own = k in (None, classes.max() + 1)
+        origin = Rival(classes, 0.0, 0.0) if own else rivals.best
+        count = self._afford(5e7, 24, 200)
+        rivals.offer(_perturbed(self.network, origin.labels, count, k is None, self.key))
+        self._descend([origin, *rivals.beyond[stated:]])
+        for index in range(len(rivals.radii)):
+            self._escape(index, origin, index == stated)
+
+    def _offer(self, partitions: list[Array]) -> None:
+        self.rivals.offer((SEARCH, labels) for labels in partitions)
+
+    def _descend(self, rivals: list[Rival | None]) -> None:
+        starts = _distinct(rivals)[: self._afford(1e6, 1, 8)]
+
+        def task(index: int) -> Array:
+            return self.search.descend(starts[index].labels, 3, stream_key(self.key, "from", index))
+
+        self._offer(self.search.in_parallel(task, len(starts)))
+
+    def _escape(self, index: int, origin: Rival, stated: bool) -> None:
+        """Push good partitions out to a radius, unless the best of all already lies beyond it."""
+        rivals, (n, radius) = self.rivals, (len(self.rivals.classes), self.rivals.radii[index])
+        if rivals.beyond[index] is rivals.best:
+            return
+        nearer = rivals.beyond[index - 1] if index else rivals.best
+        starts = _distinct([nearer, rivals.beyond[index], rivals.best, origin])
+        tries = self._afford(2e5, 2, 32) if stated else self._afford(3e4, 1, 8)
+        mean_degree = (self.network.weights.sum() or 1.0) / n
+
+        def task(attempt: int) -> Array:
+            start, own_key = starts[attempt % len(starts)], stream_key(self.key, index, attempt)
+            labels, gentle = start.labels.copy(), attempt < len(starts)
+            slots = rivals.k or int(labels.max()) + 1 + _SPARE_GROUPS
+            shortfall = (radius - start.vi - ROUND_OFF / 2) * n * math.log(2)
+            # Later tries start dearer, and so leave by other ways.
+            price = mean_degree * (0.01 if gentle else 10 ** generator(own_key).uniform(-1.5, 0.5))
+            growth = 1.25 if self.size < 1e6 else 1.6
+            limits = self.search.fewest, slots, shortfall, price, growth
+            kernels.inference.escape(self.network, rivals.classes, labels, *limits, own_key)
+            return labels
+
+        self._offer(self.search.in_parallel(task, tries))
+
+
+def _distinct(rivals: list[Rival | None]) -> list[Rival]:
+    return list({id(rival): rival for rival in rivals if rival is not None}.values())
+
+
+def _perturbed(
+    network: Network, labels: Array, count: int, free: bool, key: int
+) -> Iterator[tuple[str, Array]]:
+    """Random changes of each kind, from one node or group up to half of them."""
+    rng, n, k = generator(key, "perturbations"), len(labels), int(labels.max()) + 1
+    sources = np.repeat(np.arange(n, dtype=np.int32), np.diff(network.indptr))
+    crossing = labels[sources] != labels[network.indices]
+    boundary = np.stack([sources[crossing], network.indices[crossing]], 1)
+    kinds = ["flip", "shift", *(["merge", "split"] if free else ["merge+split"] * (k > 2))]
+    rounds = count // len(kinds)
+    for strength in np.linspace(0, 1, rounds + 1)[1:]:
+        nodes = math.ceil(n / 2 * strength**2)
+        yield "flip", perturbations.flip(labels, nodes, rng)
+        yield "shift", perturbations.shift(labels, boundary, nodes, rng)
+        order, sides = rng.permutation(k), rng.random(n) < 0.5
+        many = math.ceil(k // (2 if free else 3) * strength**2)
+        pairs = order[: 2 * many].reshape(-1, 2)
+        if free:
+            yield "merge", perturbations.merge(labels, pairs)
+            yield "split", perturbations.split(labels, order[: math.ceil(k * strength**2)], sides)
+        elif many:
+            yield (
+                "merge+split",
+                perturbations.merge(perturbations.split(labels, order[-many:], sides), pairs),
+            )

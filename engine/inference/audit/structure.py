@@ -1,0 +1,93 @@
+"""The label-free check: does the minimiser find more here than in a random graph?"""
+
+import itertools
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from engine.arrays import Array
+from engine.clustering.search import Found, Search
+from engine.entropy.evaluate import Scorer
+from engine.entropy.networks import restricted
+from engine.inference.audit.rivals import ROUND_OFF
+from engine.inference.resampling import Progress, p_value
+from engine.models.rewiring import rewire
+from engine.partitions.agreement import agreement
+from engine.randomness import stream_key
+
+LEVEL = 0.001
+STABLE_ARI = 0.7
+_PASSES = 2
+_SMALL = 3000  # Edges. One start varies much on such a graph, and several cost nothing.
+
+
+@dataclass(frozen=True)
+class Structure:
+    finding: str  # "stable", "unstable", "none", or "untested" if there were no rewirings.
+    saving: float  # H1 − H2, in bits, by the same short search as on the rewired graphs.
+    null_savings: Array  # (resamples,)
+    z_score: float | None
+    p_value: float | None  # (b + 1) / (B + 1)
+    agreement: float  # The mean ARI between independent searches.
+    null_agreement: float | None  # The same on a rewired graph.
+
+    @property
+    def beyond_chance(self) -> bool:
+        return self.finding in ("stable", "unstable")
+
+
+def default_resamples(n_edges: int) -> int:
+    """Fewer for large graphs, on which the rewirings hardly differ."""
+    return int(np.clip(4e6 // max(1, n_edges), 4, 19))
+
+
+def check_structure(
+    scorer: Scorer, k: int | None, resamples: int, seed: int, progress: Progress
+) -> Structure:
+    """Null: the graph is uniform among those with its degrees, and its weights are exchangeable.
+
+    It is rejected if the saving beats every rewiring and Student's prediction bound at `LEVEL`.
+    """
+    key, n_edges = stream_key(seed, "structure", k or "free"), scorer.graph.n_edges
+    repeats, searcher = 2 if n_edges > 500_000 else 4, Search(scorer.network)
+
+    def examine(index: int) -> tuple[float, float]:
+        """Index 0 is the graph itself."""
+        own = scorer
+        if index:
+            own = Scorer(rewire(scorer.graph, seed=stream_key(seed, "rewiring", index)))
+        search = Search(restricted(own.network, own.active), k or 1, k)
+        count = repeats if index < 2 else 1
+        runs = [_short_search(search, n_edges, stream_key(key, index, i)) for i in range(count)]
+        pairs = itertools.combinations([run.labels for run in runs], 2)
+        scores = [agreement(*pair).ari.item() for pair in pairs]
+        return own.h1 - own.bits(runs[0].saving), sum(scores) / max(1, len(scores))
+
+    done, total, lock = itertools.count(1), resamples + 1, threading.Lock()
+    progress(0, total)
+
+    def task(index: int) -> tuple[float, float]:
+        result = examine(index)
+        with lock:
+            progress(next(done), total)
+        return result
+
+    (saving, stability), *nulls = searcher.in_parallel(task, total)
+    savings = np.array([each[0] for each in nulls])
+    if not nulls:
+        return Structure("untested", saving, savings, None, None, stability, None)
+    z_score = float((saving - savings.mean()) / max(savings.std(ddof=1), ROUND_OFF))
+    bound = stdtrit(resamples - 1, 1 - LEVEL) * np.sqrt(1 + 1 / resamples)
+    finding = "none"
+    if z_score > bound and saving > savings.max():
+        finding = "stable" if stability >= STABLE_ARI else "unstable"
+    p = p_value(saving, savings)
+    return Structure(finding, saving, savings, z_score, p, stability, nulls[0][1])
+
+
+def _short_search(search: Search, n_edges: int, key: int) -> Found:
+    starts = range(4 if n_edges < _SMALL else 1)
+    tries = (search.score(search.start(index, _PASSES, stream_key(key, index))) for index in starts)
+    return max(tries, key=lambda found: found.saving)

@@ -1,0 +1,1 @@
+"""Finding dense groups in one graph."""

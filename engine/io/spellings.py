@@ -1,0 +1,43 @@
+"""Names that were probably mistyped or mangled. They are pointed out, and never changed."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.io.sources import Source
+
+SPREADSHEET_ERROR = r"#(N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!)"
+_ROUNDED = r"\d(\.\d+)?E\+\d\d"
+_MOSTLY = 0.9
+
+
+def note_doubtful_spellings(source: Source, names: pa.Array, things: str) -> None:
+    """`names` are distinct strings, and `things` says what they name, as in "nodes"."""
+    digits = pc.ascii_is_decimal(names)
+    if pc.all(digits).as_py():
+        return
+    mangled = pc.match_substring_regex(names, f"^({SPREADSHEET_ERROR}|{_ROUNDED})$")
+    if pc.any(mangled).as_py():
+        example = names.filter(mangled)[0].as_py()
+        source.note(f"{example!r} looks like a spreadsheet's doing, and may merge several {things}")
+    elif pair := _lookalikes(names):
+        # Escapes show a difference that the eye cannot see.
+        source.note(f"{pair[0]!a} and {pair[1]!a} look alike, but were read as different {things}")
+    elif pc.mean(digits).as_py() >= _MOSTLY:
+        stray = names.filter(pc.invert(digits))[0].as_py()
+        source.note(f"most {things} are numbers, but one is {stray!r}")
+
+
+def _lookalikes(names: Any) -> list[str]:
+    """Two names that differ only in case, Unicode form, punctuation around them or a last ".0"."""
+    plain = pc.all(pc.string_is_ascii(names)).as_py()
+    folded = pc.ascii_lower(names) if plain else pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
+    folded = pc.ascii_trim(pc.ascii_rtrim(folded, "."), " ()[]{}:;,'")
+    if pc.any(pc.ends_with(folded, ".0")).as_py():
+        folded = pc.replace_substring_regex(folded, r"^(\d+)\.0$", r"\1")
+    if folded.equals(names):
+        return []
+    counts = folded.value_counts()
+    shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    return names.filter(pc.equal(folded, shared[0]))[:2].to_pylist() if len(shared) else []

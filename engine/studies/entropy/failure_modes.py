@@ -1,0 +1,146 @@
+"""Where the lowest entropy misses planted labels, and whether the degree correction helps."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import pandas as pd
+import torch
+from pydantic import Field, field_validator
+
+from engine.arrays import Array
+from engine.clustering.panel import cluster
+from engine.entropy.evaluate import Scorer
+from engine.errors import InputError
+from engine.graph.datasets import load_dataset
+from engine.graph.graph import Graph
+from engine.inference.audit.failure_modes import failure_modes
+from engine.models.blocks import equal_sizes, sample_bipartite_groups, sample_sbm
+from engine.models.lfr import sample_lfr
+from engine.partitions.agreement import agreement
+from engine.randomness import stream_key
+from engine.studies.base import Axis, Cell, Count, Study, Tables
+from engine.studies.graph_sets import (
+    Dataset,
+    Probability,
+    Replicates,
+    class_count,
+    digests,
+    sample_with_hubs,
+)
+
+if TYPE_CHECKING:
+    from engine.report.page import Section
+
+Exponent = Annotated[float, Field(ge=1.1, le=100)]
+DESIGN = ["family", "level", "method", "alpha"]
+# α is chosen on graphs with hubs, and judged on the rest.
+TUNING = ("F4", "F4_unequal")
+_PEERS = ("spectral", "leiden_modularity", "infomap")
+_BLOCKS = 4
+
+
+class FailureModes(Study):
+    title = "Failure modes of structural entropy"
+    question = (
+        "Four families of graphs strain the objective in four ways. Where does the partition of "
+        "lowest H2 miss the planted labels, and does subtracting α Σ ln(V_c / n) help?"
+    )
+
+    replicates: Replicates
+    n: Annotated[Count, Field(ge=200)]
+    mean_degree: Annotated[float, Field(gt=0, le=20)]
+    mixing: Annotated[float, Field(ge=0, le=0.75)]
+    f1_mixing: Axis[Probability]
+    f2_groups: Axis[Annotated[Count, Field(ge=2)]]
+    f3_across: Axis[Probability]
+    f4_exponents: Axis[Exponent]
+    lfr_mu: Axis[Probability]
+    graphs: Axis[Dataset]
+    alphas: Axis[Annotated[float, Field(ge=0, le=1000)]]
+
+    @field_validator("alphas")
+    @classmethod
+    def _with_baseline(cls, alphas: list[float]) -> list[float]:
+        return sorted({0.0, *alphas})
+
+    def datasets(self) -> dict[str, str]:
+        return digests(self.graphs)
+
+    def cells(self) -> list[Cell]:
+        if 2 * max(self.f2_groups) > self.n:
+            raise InputError(f"f2_groups must be at most n/2 = {self.n // 2}")
+        levels: dict[str, list[Any]] = {
+            "F1": self.f1_mixing,
+            "F2": self.f2_groups,
+            "F3": self.f3_across,
+            "F4": self.f4_exponents,
+            "F4_unequal": self.f4_exponents,
+            "lfr": self.lfr_mu,
+        }
+        edges = {name: load_dataset(name)[0].n_edges for name in self.graphs}
+        designs = [(family, float(level)) for family, each in levels.items() for level in each]
+        return [
+            Cell({"family": family, "level": level, "replicate": index}, None, 4e-5 * size)
+            for index in range(self.replicates)
+            for family, level in [*designs, *((name, 0.0) for name in self.graphs)]
+            for size in [edges.get(family, self.n * self.mean_degree / 2) * len(self.alphas) / 4]
+        ]
+
+    def run(self, cells: Sequence[Cell], device: torch.device) -> list[Tables]:
+        return [self._run(cell, str(device)) for cell in cells]
+
+    def _run(self, cell: Cell, device: str) -> Tables:
+        key, family = stream_key(self.seed, cell.name), str(cell.key["family"])
+        graph, labels = self._draw(family, float(cell.key["level"]), key)
+        scorer, k = Scorer(graph), class_count(labels)
+        runs = [
+            (name, "entropy", groups, alpha)
+            for name, groups in (("entropy_free", None), ("entropy_fixed", k))
+            for alpha in self.alphas
+        ]
+        if family[0] == "F":
+            runs += [(peer, peer, k if peer == "spectral" else None, 0.0) for peer in _PEERS]
+        rows, baseline = [], scorer.h2(labels)
+        for name, method, groups, alpha in runs:
+            found = cluster(graph, method, groups, alpha=alpha, seed=key, device=device)
+            row = cell.key | {"method": name, "alpha": alpha, "k": found.k, "h2": found.entropy}
+            scores = {x: y.item() for x, y in agreement(found.labels, labels)._asdict().items()}
+            rows.append(row | {"h2_less_labels": found.entropy - baseline} | scores)
+        flags = {code: mode.present for code, mode in failure_modes(scorer, labels, key).items()}
+        return {"results": pd.DataFrame(rows), "flags": pd.DataFrame([cell.key | flags])}
+
+    def _draw(self, family: str, level: float, key: int) -> tuple[Graph, Array]:
+        if family in self.graphs:
+            return load_dataset(family)
+        if family == "lfr":
+            return sample_lfr(self.n, level, seed=key)
+        sizes = equal_sizes(self.n, {"F1": 2, "F2": int(level)}.get(family, _BLOCKS))
+        if family == "F3":
+            across, other = self.mean_degree * level, self.mean_degree * (1 - level)
+            rates = across / sizes[0], other / (self.n - sizes[0])
+            return sample_bipartite_groups(sizes, *rates, seed=key)
+        if family == "F4_unequal":
+            sizes = [self.n * share // 10 for share in (1, 2, 3, 4)]
+        n, mixing = sum(sizes), level if family == "F1" else self.mixing
+        inside = sum(size * (size - 1) for size in sizes)
+        # Small groups fill up; their nodes then have fewer edges, at the same mixing.
+        p_in = min(1.0, (1 - mixing) * n * self.mean_degree / inside)
+        leaving = (
+            p_in * inside * mixing / (1 - mixing) if p_in == 1 else mixing * n * self.mean_degree
+        )
+        p_out = leaving / (n * (n - 1) - inside)
+        if family in TUNING:
+            return sample_with_hubs(sizes, p_in, p_out, level, key)
+        return sample_sbm(sizes, p_in, p_out, seed=key)
+
+    def summarise(self, tables: Tables) -> pd.DataFrame:
+        groups = tables["results"].groupby(DESIGN)
+        measures = groups[["nmi", "ari", "k", "h2_less_labels"]]
+        summary = measures.mean().join(measures.std().add_suffix("_sd"))
+        summary.insert(0, "replicates", groups.size())
+        return summary.reset_index()
+
+    def report(self, tables: Tables) -> Iterable["Section"]:
+        from engine.studies.entropy import failure_figures
+
+        return failure_figures.sections(self.summarise(tables), tables, TUNING)

@@ -1,0 +1,1 @@
+"""The Hi-C experiment."""

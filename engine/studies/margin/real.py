@@ -1,0 +1,91 @@
+"""The audit of labelled public graphs."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import torch
+
+from engine.graph.datasets import load_dataset
+from engine.inference.audit.auditing import audit
+from engine.partitions.agreement import nmi
+from engine.randomness import stream_key
+from engine.studies.base import Axis, Cell, Study, Tables
+from engine.studies.graph_sets import Dataset, Replicates, digests
+from engine.studies.margin.rows import margin_row, trial_rows
+
+if TYPE_CHECKING:
+    from engine.report.page import Section
+
+
+class MarginReal(Study):
+    title = "Margins of real labels"
+    question = (
+        "Does every partition far from the labels have a higher H2? Random perturbations of the "
+        "labels are set beside a search for the worst partition, at free and at fixed K."
+    )
+
+    graphs: Axis[Dataset]
+    replicates: Replicates
+
+    def datasets(self) -> dict[str, str]:
+        return digests(self.graphs)
+
+    def cells(self) -> list[Cell]:
+        seconds = {name: 0.1 + 4e-5 * load_dataset(name)[0].n_edges for name in self.graphs}
+        return [
+            Cell({"dataset": name, "seed": seed}, name, seconds[name])
+            for seed in range(self.replicates)
+            for name in self.graphs
+        ]
+
+    def run(self, cells: Sequence[Cell], device: torch.device) -> list[Tables]:
+        return [self._run(cell, device) for cell in cells]
+
+    def _run(self, cell: Cell, device: torch.device) -> Tables:
+        name = str(cell.key["dataset"])
+        graph, labels = load_dataset(name)
+        key = stream_key(self.seed, name, int(cell.key["seed"]))
+        found = audit(graph, labels, seed=key, device=str(device))
+        rows = [
+            cell.key | margin_row(margin, labels) | {"verdict": found.verdicts[groups]}
+            for groups, margin in found.margins.items()
+        ]
+        check = found.structure
+        structure = cell.key | {"finding": check.finding, "saving": check.saving}
+        structure |= {"rewired_saving": check.null_savings.mean(), "z_score": check.z_score}
+        structure |= {"agreement": check.agreement, "rewired_agreement": check.null_agreement}
+        structure |= {"nmi_of_optimum": nmi(found.partition, labels, "cpu")}
+        modes = [
+            cell.key | {"mode": code, "name": mode.name, "present": mode.present, "text": mode.text}
+            for code, mode in found.failure_modes.items()
+        ]
+        return {
+            "results": pd.DataFrame(rows),
+            "trials": pd.concat(trial_rows(each, cell.key) for each in found.margins.values()),
+            "structure": pd.DataFrame([structure]),
+            "modes": pd.DataFrame(modes),
+        }
+
+    def summarise(self, tables: Tables) -> pd.DataFrame:
+        summary = (
+            tables["results"]
+            .groupby(["dataset", "groups"])
+            .agg(
+                seeds=("seed", "size"),
+                verdict=("verdict", lambda verdicts: " or ".join(sorted(set(verdicts)))),
+                h2_of_labels=("h2_of_labels", "first"),
+                radius=("radius", "first"),
+                sampled_margin=("sampled_margin", "mean"),
+                margin=("margin", "mean"),
+                margin_sd=("margin", "std"),
+                witness_vi=("witness_vi", "mean"),
+                witness_nmi=("witness_nmi", "mean"),
+            )
+        )
+        return summary.reset_index()
+
+    def report(self, tables: Tables) -> Iterable["Section"]:
+        from engine.studies.margin import figures
+
+        return figures.real_sections(self.summarise(tables), tables)

@@ -1,0 +1,1 @@
+"""The VGAE's training step."""

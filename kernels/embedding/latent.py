@@ -1,0 +1,85 @@
+"""The VGAE's reparameterised draw, and its gradient.
+
+`heads` is (B, n, k) float32: μ in columns 0 to d, log σ in d to 2d, then padding.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..philox import philox
+from ..runtime import Array, jit, run_tasks, triton_body
+
+MAX_LOG_SIGMA = 10.0  # As in PyTorch Geometric.
+
+
+@jit
+def _sample_latent(
+    start: int, stop: int, heads: Array, keys: Array, epoch: int, z: Array, sigma: Array
+) -> None:
+    _, n, d = z.shape
+    pairs = -(-n * d // 2)
+    radii, angles = np.empty(pairs, np.float32), np.empty(pairs, np.float32)
+    noise = np.empty(2 * pairs, np.float32)
+    for b in range(start, stop):
+        key = keys[b]
+        for pair in range(pairs):
+            first, second, _, _ = philox(key, pair, epoch)
+            radii[pair] = np.float32((first >> 8) + 1) * np.float32(2.0**-24)
+            angles[pair] = np.float32(second >> 8) * np.float32(2 * math.pi * 2.0**-24)
+        for pair in range(pairs):  # Box and Muller.
+            radius = math.sqrt(np.float32(-2) * math.log(radii[pair]))
+            noise[2 * pair] = radius * math.cos(angles[pair])
+            noise[2 * pair + 1] = radius * math.sin(angles[pair])
+        for i in range(n):
+            for k in range(d):
+                sigma[b, i, k] = math.exp(min(heads[b, i, d + k], np.float32(MAX_LOG_SIGMA)))
+                z[b, i, k] = heads[b, i, k] + sigma[b, i, k] * noise[i * d + k]
+
+
+def sample_latent(
+    heads: Tensor, d: int, keys: Tensor, epoch: int | Tensor
+) -> tuple[Tensor, Tensor]:
+    """z = μ + σ ε and σ, each (B, n, d). ε depends on the (B,) int64 key and the epoch alone.
+
+    As an int32 tensor, `epoch` may change between replays of a CUDA graph.
+    """
+    batch, n, _ = heads.shape
+    z, sigma = heads.new_empty(batch, n, d), heads.new_empty(batch, n, d)
+    if cuda := triton_body(heads, "latent"):
+        cuda.sample_latent(heads, keys, epoch, z, sigma, MAX_LOG_SIGMA)
+    else:
+        arrays = heads.numpy(), keys.numpy(), int(epoch), z.numpy(), sigma.numpy()
+        run_tasks(_sample_latent, batch, 12 * z.numel(), *arrays)
+    return z, sigma
+
+
+@jit
+def _latent_gradient(
+    heads: Array, z: Array, sigma: Array, slope: Array, weight: Array, kl_weight: float, out: Array
+) -> None:
+    batch, n, d = z.shape
+    out[:] = 0
+    for b in range(batch):
+        for i in range(n):
+            for k in range(d):
+                mu, pull = heads[b, i, k], weight[b] * slope[b, i, k]
+                out[b, i, k] = pull + kl_weight * mu
+                if heads[b, i, d + k] <= MAX_LOG_SIGMA:
+                    spread = kl_weight * (sigma[b, i, k] ** 2 - 1)
+                    out[b, i, d + k] = pull * (z[b, i, k] - mu) + spread
+
+
+def latent_gradient(
+    heads: Tensor, z: Tensor, sigma: Tensor, slope: Tensor, weight: Tensor, kl_weight: float
+) -> Tensor:
+    """Gradient in `heads` of weight[b] · f(z) + kl_weight · KL, given `slope` = ∂f/∂z."""
+    out = torch.empty_like(heads)
+    tensors = heads, z, sigma, slope, weight
+    if cuda := triton_body(heads, "latent"):
+        cuda.latent_gradient(*tensors, kl_weight, out, MAX_LOG_SIGMA)
+    else:
+        _latent_gradient(*(tensor.numpy() for tensor in tensors), kl_weight, out.numpy())
+    return out

@@ -1,0 +1,1 @@
+"""Checking and packing graphs."""
