@@ -55,6 +55,8 @@ class Study(BaseModel):
     question: ClassVar[str] = ""
     # Settings that only add cells, and so may change between runs in one folder.
     extendable: ClassVar[tuple[str, ...]] = ("replicates",)
+    # What each change of method did to the rows, oldest first. Older folders are not extended.
+    revisions: ClassVar[tuple[str, ...]] = ()
 
     seed: Annotated[int, Field(strict=True, ge=0)]
 

@@ -19,6 +19,7 @@ class Identity:
     study: str
     settings: dict[str, Any]
     datasets: dict[str, str]
+    revisions: tuple[str, ...]
     # A folder made before a setting existed was made, in effect, with that setting's default.
     defaults: dict[str, Any]
 
@@ -30,11 +31,19 @@ class Identity:
             for name, field in type(study).model_fields.items()
             if name in settings and not field.is_required()
         }
-        return cls(experiment, type(study).__name__, settings, study.datasets(), defaults)
+        name = type(study).__name__
+        return cls(experiment, name, settings, study.datasets(), study.revisions, defaults)
 
     def record(self) -> dict[str, Any]:
         """Its part of the manifest."""
-        return {key: value for key, value in vars(self).items() if key != "defaults"}
+        stored = "experiment", "study", "settings", "datasets"
+        return {key: getattr(self, key) for key in stored} | {"revision": len(self.revisions)}
+
+    def method_changes(self, manifest: dict[str, Any]) -> list[str]:
+        """What has changed in the method since the folder was made."""
+        if manifest["revision"] > len(self.revisions):
+            return ["a later release of the study made it"]
+        return list(self.revisions[manifest["revision"] :])
 
     def default_folder(self) -> Path:
         chosen = {

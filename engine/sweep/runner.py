@@ -27,7 +27,7 @@ def checked_store(study: Study, options: Options) -> Store:
         raise InputError(f"{options.study} must have at least one cell, and no two with one key")
     identity = Identity.of(options.name, study)
     store = Store(options.output_dir or identity.default_folder())
-    store.check(identity, must_exist=options.report_only)
+    store.check(identity, read_only=options.report_only)
     return store
 
 

@@ -18,8 +18,8 @@ from engine.atomic import is_partial, replacing
 from engine.errors import InputError
 from engine.studies import Cell, Tables
 from engine.sweep.identity import Identity
+from engine.sweep.migration import FORMAT_VERSION, migrated_config, migrated_manifest
 
-FORMAT_VERSION = 1
 _LIBRARIES = "graphsweep torch triton numba numpy scipy pandas igraph leidenalg scikit-learn"
 _OUTPUTS = (
     "batches failures figures tables results.parquet summary.csv report.html config.yaml "
@@ -70,28 +70,39 @@ class Store:
             version = manifest["format_version"]
         except (ValueError, KeyError, TypeError):
             raise damaged from None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{self.folder} has format {version}; upgrade graphsweep to open it")
         if _MANIFEST_KEYS - set(manifest):
             raise damaged
-        return manifest
+        return migrated_manifest(manifest)
 
     def config(self) -> dict[str, Any]:
         """The config of the latest command that ran here."""
         path = self.folder / "config.yaml"
         try:
             # Not OmegaConf, which would resolve any ${...} in a folder that someone else made.
-            return dict(yaml.safe_load(path.read_bytes()))
+            return migrated_config(dict(yaml.safe_load(path.read_bytes())))
         except (FileNotFoundError, yaml.YAMLError, TypeError, ValueError) as error:
             advice = "the sweep's own command writes it again"
             raise InputError(f"{path} is missing or damaged; {advice} ({error})") from None
 
-    def check(self, identity: Identity, must_exist: bool = False) -> None:
-        """Refuse a folder that was made with other settings or data, or holds other files."""
+    def check(self, identity: Identity, read_only: bool = False) -> None:
+        """Refuse a folder that was made with other settings or data, or holds other files.
+
+        One that was made by another revision of the study's method may be read, but not added to.
+        """
         # Listed first: a run that starts here meanwhile writes its manifest before these.
         taken = [name for name in _OUTPUTS.split() if (self.folder / name).exists()]
-        if must_exist or self._manifest.exists():
-            if differences := identity.differences(self.manifest()):
+        if read_only or self._manifest.exists():
+            manifest = self.manifest()
+            if not read_only and (changes := identity.method_changes(manifest)):
+                advice = (
+                    f"{self.folder} was made with another version of this study's method, so new "
+                    "rows would not be comparable. `graphsweep report` still opens it; choose "
+                    "another output_dir to run again."
+                )
+                raise InputError("\n  ".join([advice, *changes]))
+            if differences := identity.differences(manifest):
                 advice = f"{self.folder} was made with other settings; choose another output_dir."
                 raise InputError("\n  ".join([advice, *differences]))
         elif taken:
@@ -105,7 +116,9 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
         with self.lock("manifest"):
             self.check(identity)
-            if not self._manifest.exists():
+            if self._manifest.exists():
+                self._write_manifest(self.manifest())  # In the present format.
+            else:
                 record = {"format_version": FORMAT_VERSION, **identity.record()}
                 self._write_manifest(record | {"environments": []})
             self.write("config.yaml", yaml.safe_dump(config, sort_keys=False).encode())

@@ -23,5 +23,5 @@ def test_workers_draw_what_this_process_would():
 
 
 def test_workers_do_not_wait_for_torch(python):
-    imports = "import sys, engine.processes, engine.studies.clique_figures"
+    imports = "import sys, engine.processes, engine.studies.clique.figures"
     python("-c", f"{imports}; assert 'torch' not in sys.modules")

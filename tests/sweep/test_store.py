@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
+from configs import FOLDER
 from engine.errors import InputError
+from engine.sweep.migration import migrated_config
 from engine.sweep.rebuild import rebuild_outputs
 from engine.sweep.store import Store
 from tests.sweep import toy
@@ -29,6 +32,37 @@ def test_a_format_1_folder_still_opens():
     assert (facts["experiment"], facts["cells"], facts["cells_done"]) == ("clique_rdpg", 2, 2)
     pd.testing.assert_frame_equal(pd.read_csv(folder / "summary.csv")[published.columns], published)
     assert "data:image/png" in (folder / "report.html").read_text()
+
+
+def test_a_format_1_folder_is_extended(sweep, tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "out")
+    stored = Store(folder)
+    before = stored.read(stored.finished(), [])["results"]
+    design = "n=30", "dims=2", "cliques=full", "sizes=sqrt", "methods=gee_modularity"
+    sweep("clique_rdpg", *design, "leiden=igraph", "replicates=3")
+    after = pd.read_parquet(folder / "results.parquet")
+    assert set(after["replicate"]) == {0, 1, 2}
+    pd.testing.assert_frame_equal(after[after["replicate"] < 2], before)
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
+
+
+@pytest.mark.parametrize(
+    "path", sorted((FOLDER / "experiment").glob("*.yaml")), ids=lambda p: p.stem
+)
+def test_each_study_of_format_1_is_found_where_it_is_now(path):
+    now = yaml.safe_load(path.read_text())["study"]
+    then = f"engine.studies.{path.stem}.{now.rpartition('.')[2]}"
+    assert migrated_config({"study": then})["study"] == now
+
+
+def test_a_folder_opens_after_its_method_changed_but_is_not_extended(monkeypatch):
+    toy.run("out", replicates=1)
+    monkeypatch.setattr(toy.Toy, "revisions", ("the coin is now fair",))
+    assert rebuild_outputs(Path("out"))["cells_done"] == 2
+    with pytest.raises(InputError, match=r"(?s)still opens it.*the coin is now fair"):
+        toy.run("out")
+    assert len(Store(Path("out")).finished()) == 2
+    assert toy.run("new") == 0
 
 
 def test_a_setting_added_later_matches_old_folders_at_its_default(monkeypatch):
@@ -58,7 +92,7 @@ def test_a_run_that_never_reported_can_be_reported_after_a_move():
     [
         ("manifest.json", "{", "damaged"),
         ("manifest.json", '{"format_version": 1}', "damaged"),
-        ("manifest.json", json.dumps({"format_version": 2}), "upgrade graphsweep"),
+        ("manifest.json", json.dumps({"format_version": 99}), "upgrade graphsweep"),
         ("config.yaml", "[", "damaged"),
         ("batches/*/cells.json", "", "delete it"),
         ("batches/*/results.parquet", "PAR1", "delete it"),

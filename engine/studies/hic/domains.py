@@ -93,8 +93,8 @@ class HicDomains(Study):
         elif part == "study":
             rows = real.study_rows(real.load(self.hic_dir, dataset), self.tolerance, seed)
         else:
-            real = real.load(self.hic_dir, dataset)
-            found = real.calls(real, seed)
+            sample = real.load(self.hic_dir, dataset)
+            found = real.calls(sample, seed)
             rows = real.evidence_rows(sample, found, self.tolerance, self.resamples, seed)
             tracks = found | {"Arrowhead ends": sample.arrowhead, "CTCF peaks": sample.peaks}
             places = [(name, float(at)) for name, track in tracks.items() for at in track]
