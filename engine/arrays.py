@@ -1,5 +1,7 @@
-"""Arrays from NumPy, torch or CuPy, on the host."""
+"""Arrays from NumPy, torch or CuPy, and results in the caller's own kind."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,3 +23,14 @@ def to_numpy(value: Any) -> Array:
 
         return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
     return value.get() if comes_from(value, "cupy") else np.asarray(value)
+
+
+def converter_for(source: Any) -> Callable[[Any], UserArray]:
+    """Converts NumPy or torch results to the kind of array that `source` is, or is made of."""
+    if comes_from(source, "torch_geometric"):
+        source = source.edge_index
+    if comes_from(source, "torch", "cupy", "cupyx"):
+        from engine.device.tensors import like
+
+        return partial(like, source)
+    return to_numpy

@@ -71,7 +71,7 @@ def _product(given: Inputs, storage: type[Adjacency], dtype: Any) -> Sequence[Te
 
 
 def _large_product(given: Inputs) -> Sequence[Tensor]:
-    large = Inputs(given.device, kernels.CUSPARSE_NODES + 1)
+    large = Inputs(given.device, kernels.device.CUSPARSE_NODES + 1)
     return _product(large, SparseAdjacency, np.float32)
 
 
@@ -83,31 +83,31 @@ def _label_sums(given: Inputs, storage: type[Adjacency]) -> Sequence[Tensor]:
 
 def _tall(given: Inputs, dtype: Any) -> Sequence[Tensor]:
     left, right, gate = (given.normal(2, 3 * given.n, k, dtype=dtype) for k in (16, 8, 8))
-    inner = kernels.inner(left, right)
-    return inner, kernels.mix(left, inner), kernels.mix(left, inner, right, gate)
+    inner = kernels.device.inner(left, right)
+    return inner, kernels.device.mix(left, inner), kernels.device.mix(left, inner, right, gate)
 
 
 def _latent(given: Inputs) -> Sequence[Tensor]:
     heads, slope = given.normal(2, given.n, 8), given.normal(2, given.n, 3)
-    z, sigma = kernels.sample_latent(heads, 3, given.keys(), given.clock())
-    return z, sigma, kernels.latent_gradient(heads, z, sigma, slope, given.normal(2), 0.1)
+    z, sigma = kernels.embedding.sample_latent(heads, 3, given.keys(), given.clock())
+    return z, sigma, kernels.embedding.latent_gradient(heads, z, sigma, slope, given.normal(2), 0.1)
 
 
 def _decoder(given: Inputs, dim: int) -> Sequence[Any]:
     words, z = given.adjacency(BitAdjacency).words, given.normal(2, given.n, dim)
-    return kernels.decode(words, z, given.put([3.5, 0.25], np.float32), True)
+    return kernels.embedding.decode(words, z, given.put([3.5, 0.25], np.float32), True)
 
 
 def _sampled_decoder(given: Inputs) -> Sequence[Any]:
     graphs, z = given.adjacency(SparseAdjacency), given.normal(2, given.n, 3)
     weight, draws = given.put([3.5, 0.25], np.float32), (given.keys(), given.clock())
-    return kernels.decode_sampled(graphs.indptr, graphs.indices, z, weight, *draws, True)
+    return kernels.embedding.decode_sampled(graphs.indptr, graphs.indices, z, weight, *draws, True)
 
 
 def _adam(given: Inputs) -> Sequence[Tensor]:
     weights, gradient, mean, root = (given.normal(given.n, 8) for _ in range(4))
     square = root.square()
-    kernels.adam_step(weights, gradient, mean, square, given.clock(), 0.1)
+    kernels.embedding.adam_step(weights, gradient, mean, square, given.clock(), 0.1)
     return weights, mean, square
 
 

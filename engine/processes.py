@@ -18,9 +18,9 @@ WORKER_BYTES = 600 << 20  # Once it has imported the libraries.
 
 
 def start_pool(workers: int) -> ProcessPoolExecutor:
-    import torch  # Late, since a worker that only draws figures does without it.
+    from engine._kernels import thread_count  # Late: a worker that only draws needs no Numba.
 
-    threads = max(1, torch.get_num_threads() // workers)
+    threads = max(1, thread_count() // workers)
     context = multiprocessing.get_context(_START_METHOD)
     return ProcessPoolExecutor(workers, context, _start_worker, (threads,))
 

@@ -4,16 +4,18 @@ import functools
 import importlib
 import itertools
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Array = NDArray[Any]
 
@@ -22,9 +24,9 @@ _NANOSECONDS_PER_THREAD = 70_000
 _FORCE_TRITON = os.environ.get("GRAPHSWEEP_FORCE_TRITON") == "1"
 
 
-def triton_body(tensor: Tensor, name: str) -> ModuleType | None:
+def triton_body(tensor: "Tensor | Array", name: str) -> ModuleType | None:
     """The module `cuda.<name>` if `tensor` calls for Triton, or None for the CPU body."""
-    if tensor.is_cuda or _FORCE_TRITON:
+    if not isinstance(tensor, np.ndarray) and (tensor.is_cuda or _FORCE_TRITON):
         return importlib.import_module(f".cuda.{name}", __package__)
     return None
 
@@ -54,14 +56,17 @@ def aligned_zeros(size: int, dtype: Any) -> Array:
     return padded[skip : skip + size]
 
 
-def host(tensor: Tensor | None, ndim: int = 1, dtype: Any = np.float64) -> Array:
+def host(tensor: "Tensor | None", ndim: int = 1, dtype: Any = np.float64) -> Array:
     """A CPU tensor's memory. None becomes an empty array, which saves a compilation."""
     return np.empty((0,) * ndim, dtype) if tensor is None else tensor.numpy()
 
 
 def thread_count() -> int:
-    """Follows torch, so `OMP_NUM_THREADS` and `torch.set_num_threads` govern kernels too."""
-    return torch.get_num_threads()
+    """`OMP_NUM_THREADS`, or else the cores allowed. A program that uses torch sets it there."""
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdigit() and int(asked) else numba.config.NUMBA_DEFAULT_NUM_THREADS
 
 
 @functools.cache

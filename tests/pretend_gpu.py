@@ -18,7 +18,6 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-import engine._kernels  # noqa: F401  Its copies of the names are replaced too.
 import kernels
 from kernels.cuda import launch
 
@@ -127,7 +126,7 @@ def pretending(interpreted=False):
         for name, answer in answers.items():
             patch.setattr(torch.cuda, name, answer)
         patch.setattr(kernels.runtime, "_FORCE_TRITON", False)
-        stand_ins = {kernels.record: _record}
+        stand_ins = {kernels.device.record: _record}
         stand_ins |= {
             each: _on_host(each) for each in ([launch] if interpreted else two_bodied_kernels())
         }

@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.clustering.minimise import with_isolated, without_edgeless_groups
 from engine.clustering.search import EFFORTS, Search, plan_for
-from engine.device.tensors import returner
 from engine.entropy.evaluate import Scorer, tree_saving
 from engine.entropy.networks import Network, between, restricted, within
 from engine.errors import check_choice, check_count
@@ -64,7 +63,7 @@ def encoding_tree(
         saving, levels = max(search.in_parallel(grow, count), key=lambda pair: pair[0])
         levels[-1] = without_edgeless_groups(search.network, levels[-1])
     full = np.stack([with_isolated(level, scorer.active) for level in levels])
-    return EncodingTree(returner(graph)(torch.from_numpy(full)), scorer.bits(saving))
+    return EncodingTree(converter_for(graph)(torch.from_numpy(full)), scorer.bits(saving))
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import torch
 from scipy import sparse
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray
-from engine.device.tensors import returner
+from engine.arrays import Array, UserArray, converter_for
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network, Rules
 from engine.errors import check_choice, check_count, check_positive
@@ -54,7 +53,7 @@ def leiden(
     key = stream_key(seed, "leiden")
     network = prepared(simple, backend)
     labels = leiden_labels(network, objective, resolution or 1, key, backend, iterations)
-    return returner(graph)(torch.from_numpy(labels))
+    return converter_for(graph)(torch.from_numpy(labels))
 
 
 def prepared(graph: Graph, backend: str) -> Any:

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.clustering.leiden import leiden
 from engine.clustering.minimise import minimise
 from engine.clustering.peers import greedy_labels, infomap_labels
 from engine.clustering.search import EFFORTS, Plan
 from engine.clustering.spectral import spectral_labels
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner
 from engine.entropy.evaluate import Scorer
 from engine.errors import InputError, check_choice, check_count, check_positive
 from engine.graph.graph import Graph
@@ -86,7 +85,7 @@ def cluster(
         objective, passes = method.removeprefix("leiden_"), 10 if effort == "high" else None
         labels = leiden(simple, objective, resolution=resolution, iterations=passes, seed=seed)
     labels = by_size(labels)
-    result = returner(graph)(torch.from_numpy(labels))
+    result = converter_for(graph)(torch.from_numpy(labels))
     return Clustering(result, scorer.h2(labels), int(labels.max()) + 1, method)
 
 

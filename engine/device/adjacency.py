@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.device.resident import Resident
+from engine.device.gpu_graph import GpuGraph
 from engine.device.tensors import to_tensor
 from engine.graph.graph import Graph
 
@@ -39,7 +39,7 @@ class Adjacency(ABC):
     def _with_per_graph(self, storage: Tensor) -> Self: ...
 
     @abstractmethod
-    def _product(self, block: Tensor, out: Tensor, terms: kernels.Terms) -> None: ...
+    def _product(self, block: Tensor, out: Tensor, terms: kernels.device.Terms) -> None: ...
 
     @abstractmethod
     def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor: ...
@@ -74,9 +74,9 @@ class Adjacency(ABC):
         if k % 8:
             padded = torch.nn.functional.pad(block, (0, -k % 8))
             return self.multiply(padded, factor, subtract, rectify)[..., :k]
-        out = kernels.empty_block(block, block.shape) if subtract is None else subtract
+        out = kernels.device.empty_block(block, block.shape) if subtract is None else subtract
         keep = 0.0 if subtract is None else -1.0
-        terms = kernels.Terms(self.scale, self.diagonal, factor, keep, rectify)
+        terms = kernels.device.Terms(self.scale, self.diagonal, factor, keep, rectify)
         self._product(block.contiguous(), out, terms)
         return out
 
@@ -116,8 +116,8 @@ class BitAdjacency(Adjacency):
 
     @classmethod
     def of(cls, graphs: Sequence[Graph], device: torch.device) -> Self:
-        if residents := _residents(graphs):
-            return cls(torch.stack([each.words().to(device) for each in residents]))
+        if on_gpu := _all_on_gpu(graphs):
+            return cls(torch.stack([each.words().to(device) for each in on_gpu]))
         return cls(to_tensor(np.stack([graph.words() for graph in graphs]), device))
 
     @property
@@ -134,11 +134,11 @@ class BitAdjacency(Adjacency):
     def _with_per_graph(self, storage: Tensor) -> Self:
         return replace(self, words=storage)
 
-    def _product(self, block: Tensor, out: Tensor, terms: kernels.Terms) -> None:
-        kernels.bit_product(self.words, block, out, terms)
+    def _product(self, block: Tensor, out: Tensor, terms: kernels.device.Terms) -> None:
+        kernels.device.bit_product(self.words, block, out, terms)
 
     def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
-        return kernels.bit_label_sums(self.words, labels, values, k)
+        return kernels.device.bit_label_sums(self.words, labels, values, k)
 
 
 @dataclass(frozen=True)
@@ -151,8 +151,8 @@ class SparseAdjacency(Adjacency):
 
     @classmethod
     def of(cls, graphs: Sequence[Graph], device: torch.device, transposed: bool = False) -> Self:
-        if residents := _residents(graphs):
-            return cls._of_residents(residents, device)
+        if on_gpu := _all_on_gpu(graphs):
+            return cls._of_gpu_graphs(on_gpu, device)
         matrices = [graph.csr.T.tocsr() if transposed else graph.csr for graph in graphs]
         return cls.of_matrices(matrices, device, any(graph.weighted for graph in graphs))
 
@@ -170,7 +170,7 @@ class SparseAdjacency(Adjacency):
         return cls(to_tensor(indptr, device), joined("indices", np.int32), weights)
 
     @classmethod
-    def _of_residents(cls, graphs: Sequence[Resident], device: torch.device) -> Self:
+    def _of_gpu_graphs(cls, graphs: Sequence[GpuGraph], device: torch.device) -> Self:
         def joined(parts: list[Tensor]) -> Tensor:
             return (
                 parts[0].to(device) if len(parts) == 1 else torch.cat([p.to(device) for p in parts])
@@ -201,16 +201,18 @@ class SparseAdjacency(Adjacency):
     def _with_per_graph(self, storage: Tensor) -> Self:
         return replace(self, indptr=storage)
 
-    def _product(self, block: Tensor, out: Tensor, terms: kernels.Terms) -> None:
-        kernels.sparse_product(self.indptr, self.indices, self.weights, block, out, terms)
+    def _product(self, block: Tensor, out: Tensor, terms: kernels.device.Terms) -> None:
+        kernels.device.sparse_product(self.indptr, self.indices, self.weights, block, out, terms)
 
     def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
-        return kernels.sparse_label_sums(self.indptr, self.indices, self.weights, labels, values, k)
+        return kernels.device.sparse_label_sums(
+            self.indptr, self.indices, self.weights, labels, values, k
+        )
 
 
-def _residents(graphs: Sequence[Graph]) -> list[Resident]:
+def _all_on_gpu(graphs: Sequence[Graph]) -> list[GpuGraph]:
     """Each graph as it lies on a GPU; nothing, unless all do."""
-    found = [graph.resident for graph in graphs if graph.resident is not None]
+    found = [graph.on_gpu for graph in graphs if graph.on_gpu is not None]
     return found if len(found) == len(graphs) else []
 
 

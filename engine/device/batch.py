@@ -6,9 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from engine.arrays import UserArray
-from engine.device.resident import packed_stack
-from engine.device.tensors import returner
+from engine.arrays import UserArray, converter_for
+from engine.device.gpu_graph import packed_stack
 from engine.errors import InputError
 from engine.graph.graph import Graph
 
@@ -35,14 +34,16 @@ class Batch:
 def as_batch(source: Any) -> Batch:
     """A graph, a list of graphs on the same nodes, or a (B, n, n) stack."""
     if not _holds_many(source):
-        return Batch([Graph(source)], True, returner(source))
+        return Batch([Graph(source)], True, converter_for(source))
     count = len(source) if isinstance(source, list | tuple) else source.shape[0]
     if count == 0:
         raise InputError("the batch holds no graphs")
     parts = packed_stack(source) or source
     graphs = [Graph(parts[index]) for index in range(count)]
     reference = next((graph for graph in graphs if graph.named), graphs[0])
-    return Batch([graph.in_order_of(reference) for graph in graphs], False, returner(source[0]))
+    return Batch(
+        [graph.in_order_of(reference) for graph in graphs], False, converter_for(source[0])
+    )
 
 
 def _holds_many(source: Any) -> bool:

@@ -10,9 +10,7 @@ from torch import Tensor
 from engine import _kernels as kernels
 from engine.arrays import comes_from
 from engine.device.tensors import shared_tensor
-
-# Squares of weights, summed over many edges, must stay inside float32.
-WEIGHT_RANGE = 1e-15, 1e15
+from engine.graph.convert import WEIGHT_RANGE
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Listed:
         rows = torch.repeat_interleave(self.indptr.diff(), output_size=len(columns))
         bits = (rows != columns).int() << (columns & 31)
         # The bits are distinct, so a sum is a union.
-        words = columns.new_zeros(kernels.bits.word_count(n) * n)
+        words = columns.new_zeros(kernels.graph.bits.word_count(n) * n)
         return words.index_add_(0, (columns >> 5).long() * n + rows, bits).view(-1, n)
 
 
@@ -77,7 +75,7 @@ class Packed:
         return torch.searchsorted(rows[word], starts), (32 * at[word] + bit).int()
 
 
-Resident = Listed | Packed
+GpuGraph = Listed | Packed
 
 
 def packed_stack(source: Any) -> list[Packed] | None:
@@ -95,7 +93,7 @@ def _packed(stack: Tensor) -> list[Packed] | None:
         return None
     if linked.diagonal(dim1=1, dim2=2).any():
         return None
-    words = linked.new_zeros(count, kernels.bits.word_count(n), n, dtype=torch.int32)
+    words = linked.new_zeros(count, kernels.graph.bits.word_count(n), n, dtype=torch.int32)
     entries = torch.zeros_like(words)
     for bit in range(min(n, 32)):
         rows = linked[:, bit::32].int()
@@ -104,12 +102,12 @@ def _packed(stack: Tensor) -> list[Packed] | None:
     return list(map(Packed, words, (entries.sum((1, 2)) // 2).tolist()))
 
 
-def resident_of(source: Any) -> Resident | None:
+def gpu_graph_of(source: Any) -> GpuGraph | None:
     """None unless `source` is on a GPU, exactly symmetric and in no need of mending.
 
     The host then mends it, or says what is wrong.
     """
-    if isinstance(source, Resident):
+    if isinstance(source, GpuGraph):
         return source
     square = _is_array_on_gpu(source) and source.ndim == 2 and source.shape[0] == source.shape[1]
     if square and (packed := _packed(shared_tensor(source)[None])):

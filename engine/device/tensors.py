@@ -1,6 +1,6 @@
-"""Users' arrays as tensors, and results in the caller's own kind of array."""
+"""Arrays as tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,23 +37,17 @@ def real_tensor(name: str, value: Any) -> Tensor:
     return to_tensor(array, torch.device("cpu"), np.promote_types(array.dtype, np.float32))
 
 
-def returner(source: Any) -> Callable[[Tensor], UserArray]:
-    """Converts results to the kind of array that `source` is, or is made of."""
-    if comes_from(source, "torch_geometric"):
-        source = source.edge_index
+def like(source: Any, result: Array | Tensor) -> UserArray:
+    """`result` as a tensor on the device of `source`, or as a CuPy array if that is CuPy's."""
+    tensor = result if isinstance(result, Tensor) else to_tensor(result, torch.device("cpu"))
     if isinstance(source, Tensor):
-        return lambda result: result.to(source.device)
-    if comes_from(source, "cupy", "cupyx"):
-        import cupy
+        return tensor.to(source.device)
+    import cupy
 
-        def to_cupy(result: Tensor) -> UserArray:
-            if not result.is_cuda:
-                return cupy.asarray(result.numpy())
-            with torch.cuda.device_of(result):  # torch exports only from the current GPU.
-                return cupy.from_dlpack(result)
-
-        return to_cupy
-    return lambda result: result.numpy(force=True)
+    if not tensor.is_cuda:
+        return cupy.asarray(tensor.numpy())
+    with torch.cuda.device_of(tensor):  # torch exports only from the current GPU.
+        return cupy.from_dlpack(tensor)
 
 
 def key_tensor(keys: Sequence[int], device: torch.device) -> Tensor:

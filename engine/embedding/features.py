@@ -35,10 +35,10 @@ class DenseFeatures:
 
     def times(self, weights: Tensor) -> Tensor:
         padded = pad(weights.double(), (0, 0, 0, -self.count % 8))
-        return torch.cat([kernels.mix(self.matrix, each) for each in padded.split(1)])
+        return torch.cat([kernels.device.mix(self.matrix, each) for each in padded.split(1)])
 
     def transposed_times(self, block: Tensor) -> Tensor:
-        sums = torch.cat([kernels.inner(self.matrix, each) for each in block.split(1)])
+        sums = torch.cat([kernels.device.inner(self.matrix, each) for each in block.split(1)])
         return sums[:, : self.count].float()
 
 

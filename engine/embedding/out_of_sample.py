@@ -7,9 +7,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from engine.arrays import UserArray, comes_from, to_numpy
+from engine.arrays import UserArray, comes_from, converter_for, to_numpy
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner, to_tensor
+from engine.device.tensors import to_tensor
 from engine.embedding.laplacian import LaplacianEmbedding, degree_scale
 from engine.embedding.spectral import SpectralEmbedding
 from engine.errors import InputError
@@ -53,7 +53,7 @@ def embed_new_nodes(
         raise InputError("links must be finite, but hold NaN or infinite values")
     if isinstance(embedding, LaplacianEmbedding):
         positions = positions[..., :-1] * degree_scale(positions[..., -1:], embedding.regulariser)
-    return returner(links)(positions)
+    return converter_for(links)(positions)
 
 
 def _checked(links: Any, n_nodes: int, nonnegative: bool) -> Any:

@@ -93,17 +93,17 @@ class Training:
         features, first = self.settings.features, self.weights[0]
         inputs = first if features is None else features.times(first)
         hidden = self.propagation.multiply(inputs, rectify=True)
-        return hidden, self.propagation.multiply(kernels.mix(hidden, self.weights[1]))
+        return hidden, self.propagation.multiply(kernels.device.mix(hidden, self.weights[1]))
 
     def _decode(self, z: Tensor, with_loss: bool) -> tuple[Tensor, Tensor | None]:
         if self.words is not None:
-            return kernels.decode(self.words, z, self.edge_weight, with_loss)
+            return kernels.embedding.decode(self.words, z, self.edge_weight, with_loss)
         assert isinstance(self.propagation, SparseAdjacency)
         edges, draws = (
             (self.propagation.indptr, self.propagation.indices),
             (self.pair_keys, self.clock),
         )
-        return kernels.decode_sampled(*edges, z, self.edge_weight, *draws, with_loss)
+        return kernels.embedding.decode_sampled(*edges, z, self.edge_weight, *draws, with_loss)
 
     def positions(self) -> Tensor:
         """μ, as (B, n, dim) float64."""
@@ -113,17 +113,21 @@ class Training:
         """The gradients of `weights` under this epoch's noise and, if asked, the (B,) loss."""
         d, kl_weight = self.settings.dim, self.propagation.n_nodes**-2
         hidden, heads = self._encode()
-        z, sigma = kernels.sample_latent(heads, d, self.noise_keys, self.clock)
+        z, sigma = kernels.embedding.sample_latent(heads, d, self.noise_keys, self.clock)
         slope, loss = self._decode(z, with_loss)
-        in_heads = kernels.latent_gradient(heads, z, sigma, slope, self.loss_weight, kl_weight)
+        in_heads = kernels.embedding.latent_gradient(
+            heads, z, sigma, slope, self.loss_weight, kl_weight
+        )
         in_mixed = self.propagation.multiply(in_heads)
-        in_first = self.propagation.multiply(kernels.mix(in_mixed, self.weights[1].mT, gate=hidden))
+        in_first = self.propagation.multiply(
+            kernels.device.mix(in_mixed, self.weights[1].mT, gate=hidden)
+        )
         if self.settings.features is not None:
             in_first = self.settings.features.transposed_times(in_first)
-        gradients = [in_first, kernels.inner(hidden, in_mixed)]
+        gradients = [in_first, kernels.device.inner(hidden, in_mixed)]
         if loss is not None:
             mu, log_sigma = heads[..., :d].double(), heads[..., d : 2 * d].double()
-            log_sigma = log_sigma.clamp(max=kernels.MAX_LOG_SIGMA)
+            log_sigma = log_sigma.clamp(max=kernels.embedding.MAX_LOG_SIGMA)
             divergence = (mu.square() + sigma.double().square() - 1) / 2 - log_sigma
             loss = self.loss_weight * loss + kl_weight * divergence.sum((1, 2))
         return gradients, loss
@@ -133,18 +137,18 @@ class Training:
         gradients, loss = self.gradients(with_loss)
         self.clock.add_(1)
         for state in zip(self.weights, gradients, self.means, self.squares, strict=True):
-            kernels.adam_step(*state, self.clock, self.settings.learning_rate)
+            kernels.embedding.adam_step(*state, self.clock, self.settings.learning_rate)
         return loss
 
     def advance(self, epochs: int) -> None:
         """`step`, many times. A GPU replays the epoch as one CUDA graph."""
         # Launches cost little beside a longer block, and its cuSPARSE products cannot be recorded.
         rows = max(self.propagation.n_nodes, self.weights[0].shape[1])
-        records = self.clock.is_cuda and rows <= kernels.CUSPARSE_NODES
+        records = self.clock.is_cuda and rows <= kernels.device.CUSPARSE_NODES
         for left in reversed(range(epochs)):
             (self._replay or self.step)()
             if records and self._replay is None and left >= _REPLAYS_WORTH_RECORDING:
-                self._replay = kernels.record(self.step, self.clock.device)
+                self._replay = kernels.device.record(self.step, self.clock.device)
 
 
 def _glorot_weights(
@@ -160,7 +164,7 @@ def _glorot_weights(
     kernels.run_tasks(draw, len(keys), 5 * draws.size)
     parts = to_tensor(draws, device).split([n * hidden, hidden * 2 * d], 1)
     width = hidden + -hidden % 8
-    first = kernels.empty_block(parts[0], (len(keys), n, width), torch.float32).zero_()
+    first = kernels.device.empty_block(parts[0], (len(keys), n, width), torch.float32).zero_()
     heads = parts[0].new_zeros(len(keys), width, 2 * d + -2 * d % 8)
     layers = (first[..., :hidden], n + hidden), (heads[:, :hidden, : 2 * d], hidden + d)
     for part, (layer, fans) in zip(parts, layers, strict=True):

@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner
 from engine.entropy.networks import Network
 from engine.errors import InputError
 from engine.graph.graph import Graph
@@ -101,7 +100,9 @@ def tree_entropy(graph: Any, levels: Any, device: str = "auto") -> UserArray:
 
 
 def _like(labels: Any, graph: Any, entropies: Tensor) -> UserArray:
-    return returner(graph if isinstance(labels, np.ndarray | list | tuple) else labels)(entropies)
+    return converter_for(graph if isinstance(labels, np.ndarray | list | tuple) else labels)(
+        entropies
+    )
 
 
 def _nested(trees: Tensor) -> list[Tensor]:

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
 from engine.arrays import Array, comes_from, to_numpy
 from engine.errors import InputError
 
 MAX_NODES = 2**31 - 1
+# Squares of weights, summed over many edges, must stay inside float32.
+WEIGHT_RANGE = 1e-15, 1e15
 
 
 def to_matrix(source: Any) -> tuple[Any, list[Any] | None]:
@@ -31,7 +31,9 @@ def as_scipy(source: Any) -> Any:
     """A sparse SciPy, CuPy or torch matrix as SciPy's; None for anything else."""
     if comes_from(source, "cupyx"):
         return source.get()
-    if isinstance(source, Tensor) and source.layout != torch.strided:
+    if comes_from(source, "torch") and str(getattr(source, "layout", "")).startswith(
+        "torch.sparse"
+    ):
         entries = source.detach().to_sparse_coo().coalesce()
         coordinates = tuple(to_numpy(entries.indices()))
         return sparse.coo_array((to_numpy(entries.values()), coordinates), entries.shape)

@@ -4,16 +4,20 @@ import hashlib
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from engine import _kernels as kernels
-from engine.arrays import Array, to_numpy
-from engine.device.resident import WEIGHT_RANGE, Resident, resident_of
-from engine.errors import GraphWarning, InputError
-from engine.graph.convert import to_matrix
+from engine.arrays import Array, comes_from, to_numpy
+from engine.errors import GraphWarning, InputError, check_choice
+from engine.graph.convert import WEIGHT_RANGE, to_matrix
+from engine.graph.events import Events
+from engine.graph.weights import RESCALINGS, rescaled_weights
+
+if TYPE_CHECKING:
+    from engine.device.gpu_graph import GpuGraph
 
 
 class Graph:
@@ -31,17 +35,18 @@ class Graph:
     weighted = False
     signed = False
     n_loops = 0
-    resident: Resident | None = None
+    on_gpu: "GpuGraph | None" = None
+    events: Events | None = None  # If its edge list named them.
     _names: Array | None = None
     _words: Array | None = None
 
     def __init__(self, source: Any, names: Sequence[Any] | Array | None = None) -> None:
         if isinstance(source, Graph):
             vars(self).update(vars(source))
-        elif (resident := resident_of(source)) is not None:
-            self.resident, self.n_nodes = resident, resident.n_nodes
-            self.weighted = resident.weights is not None
-            self.signed, self.n_loops = resident.signed, resident.n_loops
+        elif (on_gpu := _left_on_gpu(source)) is not None:
+            self.on_gpu, self.n_nodes = on_gpu, on_gpu.n_nodes
+            self.weighted = on_gpu.weights is not None
+            self.signed, self.n_loops = on_gpu.signed, on_gpu.n_loops
         else:
             matrix, own_names = to_matrix(source)
             names = own_names if names is None else names
@@ -68,7 +73,7 @@ class Graph:
             matrix = matrix.astype(np.float64)
         if np.any(np.diff(matrix.indptr) < 0):
             raise InputError("the CSR matrix is corrupt: its row offsets decrease")
-        scan = kernels.scan_csr(matrix.indptr, matrix.indices, matrix.data)
+        scan = kernels.graph.scan_csr(matrix.indptr, matrix.indices, matrix.data)
         if not scan.in_range:
             raise InputError("the CSR matrix is corrupt: a column index is out of range")
         if not scan.finite:
@@ -96,11 +101,11 @@ class Graph:
     @cached_property
     def csr(self) -> sparse.csr_array:
         """The adjacency matrix in canonical form. Shared: `to_scipy` gives a copy to keep."""
-        if self.resident is None:
-            (indptr, indices), weights = kernels.bits.to_csr(self.words()), None
+        if self.on_gpu is None:
+            (indptr, indices), weights = kernels.graph.bits.to_csr(self.words()), None
         else:
-            indptr, indices = to_numpy(self.resident.indptr), to_numpy(self.resident.indices)
-            weights = self.resident.weights
+            indptr, indices = to_numpy(self.on_gpu.indptr), to_numpy(self.on_gpu.indices)
+            weights = self.on_gpu.weights
         data = np.ones(len(indices)) if weights is None else to_numpy(weights)
         indptr = indptr.astype(sparse.get_index_dtype(maxval=len(indices)))
         return sparse.csr_array((data, indices, indptr), (self.n_nodes,) * 2)
@@ -109,7 +114,7 @@ class Graph:
         """Which pairs of an undirected graph are linked, as packed bits, without loops."""
         if self._words is not None:
             return self._words
-        return kernels.bits.from_csr(self.csr.indptr, self.csr.indices)
+        return kernels.graph.bits.from_csr(self.csr.indptr, self.csr.indices)
 
     @property
     def packed(self) -> bool:
@@ -134,8 +139,8 @@ class Graph:
         """Linked pairs of distinct nodes; a pair linked in both directions counts once."""
         if self._words is not None:
             return int(np.bitwise_count(self._words.view(np.uint32)).sum()) // 2
-        if self.resident is not None:
-            return self.resident.n_edges
+        if self.on_gpu is not None:
+            return self.on_gpu.n_edges
         pattern = abs(self.csr) + abs(self.csr.T) if self.directed else self.csr
         return (pattern.nnz - self.n_loops) // 2
 
@@ -158,6 +163,15 @@ class Graph:
             warnings.warn(message, GraphWarning, stacklevel=3)
             matrix = matrix.maximum(matrix.T)
         return Graph(matrix - sparse.diags_array(matrix.diagonal()), self._names)
+
+    def rescaled(self, rescale: str | None) -> "Graph":
+        """With weights replaced by their "rank" or "log", or made "binary"; None keeps them."""
+        if rescale is not None:
+            check_choice("rescale", rescale, RESCALINGS)
+        if rescale is None or not self.weighted:
+            return self
+        parts = rescaled_weights(self.csr.data, rescale), self.csr.indices, self.csr.indptr
+        return Graph(sparse.csr_array(parts, self.csr.shape), self._names)
 
     def in_order_of(self, other: "Graph") -> "Graph":
         """This graph with rows matched to those of `other`: by name, if both have names."""
@@ -187,10 +201,20 @@ class Graph:
         return f"Graph({', '.join([f'{self.n_nodes} nodes', f'{self.n_edges} edges', *traits])})"
 
 
+def _left_on_gpu(source: Any) -> "GpuGraph | None":
+    if not comes_from(source, "torch", "torch_geometric", "cupy", "cupyx", "engine"):
+        return None
+    from engine.device.gpu_graph import gpu_graph_of
+
+    return gpu_graph_of(source)
+
+
 def _pack(dense: Array) -> Array | None:
     # Only symmetric matrices pack, so a column-major one may be read as its transpose.
     rows = dense.T if dense.flags.f_contiguous else dense
-    words = kernels.bits.from_dense(np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))[None])
+    words = kernels.graph.bits.from_dense(
+        np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))[None]
+    )
     return None if words is None else words[0]
 
 

@@ -11,9 +11,8 @@ import torch
 
 from engine._kernels import hic as kernels
 from engine._kernels import thread_count
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.device.selection import free_bytes, resolve_device
-from engine.device.tensors import returner
 from engine.errors import InputError
 from engine.hic.contacts import Contacts, as_contacts
 from engine.hic.margins import boundary_margins
@@ -130,7 +129,7 @@ def _solve(contacts: Contacts, plan: Plan, device: torch.device, source: Any) ->
     margins = boundary_margins(chain, edges, plan.k is not None)
 
     def give(array: Array) -> UserArray:
-        return returner(source)(torch.from_numpy(array))
+        return converter_for(source)(torch.from_numpy(array))
 
     entropy = true_entropy(objective.observed, edges, levels)
     return Domains(

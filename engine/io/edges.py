@@ -42,7 +42,7 @@ def to_graph(source: Source, edges: Edges, directed: bool | None) -> Graph:
         raise source.error(f"weights must be finite, not {edges.weights[at]} between {pair}")
     mirror = not (edges.directed if directed is None else directed)
     sources, targets = (np.asarray(each, np.int64) for each in (edges.sources, edges.targets))
-    found = kernels.edges.assemble(sources, targets, edges.weights, n, mirror)
+    found = kernels.io.edges.assemble(sources, targets, edges.weights, n, mirror)
     try:
         graph = Graph(
             sparse.csr_array((found.data, found.indices, found.indptr), (n, n)), edges.names
@@ -104,7 +104,7 @@ def _as_integers(cells: pa.ChunkedArray) -> Array | None:
             views = np.frombuffer(offsets, np.int32)[chunk.offset :], np.frombuffer(text, np.uint8)
             for view in views:
                 view.flags.writeable = False  # Numba would compile once for each kind.
-            if not kernels.text.parse_counts(*views, ids[end - len(chunk) : end]):
+            if not kernels.io.text.parse_counts(*views, ids[end - len(chunk) : end]):
                 failures.append(chunk)
 
     kernels.run_tasks(parse, len(chunks), 5 * len(ids))

@@ -171,8 +171,8 @@ def read_text(
     def holds(marks: str) -> bool:
         return any(source.data.find(mark.encode(), layout.offset) >= 0 for mark in marks)
 
-    def tidy() -> kernels.text.Tidied:
-        return kernels.text.tidy_rows(body, ord(layout.separator), layout.width, hashtags)
+    def tidy() -> kernels.io.text.Tidied:
+        return kernels.io.text.tidy_rows(body, ord(layout.separator), layout.width, hashtags)
 
     columns = None
     if not holds('#%" \t'.replace(layout.separator, "")):  # Most large files need no tidying.
@@ -219,7 +219,7 @@ def _check(source: Source, layout: Layout, tidied: Any) -> None:
     if tidied.bad_line < 0:
         return
     problem = f"expected {layout.width} columns, as in other rows, but found {tidied.bad_width}"
-    if tidied.bad_width == kernels.text.UNCLOSED_QUOTE:
+    if tidied.bad_width == kernels.io.text.UNCLOSED_QUOTE:
         problem = "a quotation mark is never closed"
     raise source.error(problem, layout.line + tidied.bad_line)
 

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from engine.arrays import UserArray
+from engine.arrays import UserArray, converter_for
 from engine.device.selection import batch_slices, resolve_device
-from engine.device.tensors import real_tensor, returner, to_tensor
+from engine.device.tensors import real_tensor, to_tensor
 from engine.errors import InputError
 from engine.randomness import generator
 
@@ -38,7 +38,7 @@ def procrustes(a: Any, b: Any, *, device: str = "auto") -> Alignment:
         shapes = f"{tuple(first.shape)} and {tuple(second.shape)}"
         raise InputError(f"a and b must have the same rows, but have shapes {shapes}")
     per_node, rotation = _align_in_runs(first, second, *stacks) if stacks else align(first, second)
-    distance, to_user = per_node.sum(-1).sqrt(), returner(a)
+    distance, to_user = per_node.sum(-1).sqrt(), converter_for(a)
     return Alignment(
         to_user(distance) if stacks else distance.item(), to_user(per_node), to_user(rotation)
     )

@@ -130,14 +130,14 @@ class _Goal:
 
 
 def _solve(operator: Operator, start: Tensor, goal: _Goal) -> Eigenpairs:
-    block = kernels.copy_block(start.expand(len(operator), -1, -1), dtype=torch.float32)
+    block = kernels.device.copy_block(start.expand(len(operator), -1, -1), dtype=torch.float32)
     products = np.zeros(len(operator), np.int64)
     _iterate(operator, block, products, goal)
-    block = kernels.copy_block(block, dtype=torch.float64)
+    block = kernels.device.copy_block(block, dtype=torch.float64)
     found = _iterate(operator, block, products, goal)
     values, residuals, converged = (to_tensor(each, block.device) for each in found)
     wanted = slice(goal.count)
-    vectors = kernels.copy_block(block[..., wanted])
+    vectors = kernels.device.copy_block(block[..., wanted])
     return _finished(values[:, wanted], vectors, residuals[:, wanted], converged)
 
 
@@ -153,7 +153,7 @@ def _iterate(
     active, block = np.arange(len(result)), result
     for cycle in range(goal.max_products + 1):
         if cycle:
-            block = kernels.mix(block, _whitening(block), spent=True)
+            block = kernels.device.mix(block, _whitening(block), spent=True)
         ritz = _rayleigh_ritz(operator, block)
         plan = _plan(ritz, goal, cycle)
         stalls[active] += plan.near_floor
@@ -162,7 +162,7 @@ def _iterate(
         if done.any():
             graphs = active[done]
             rows, places = to_tensor(np.stack([done.nonzero()[0], graphs]), result.device)
-            kernels.copy_block(ritz.vectors, rows, into=(result, places))
+            kernels.device.copy_block(ritz.vectors, rows, into=(result, places))
             values[graphs], residuals[graphs] = ritz.values[done], ritz.residuals[done]
             converged[graphs] = reached[done]
         # In order of falling degree, the graphs still being filtered are always a prefix.
@@ -171,7 +171,7 @@ def _iterate(
             break
         if not np.array_equal(order, np.arange(len(active))):
             rows = to_tensor(order, result.device)
-            vectors, errors = (kernels.copy_block(part, rows) for part in ritz[:2])
+            vectors, errors = (kernels.device.copy_block(part, rows) for part in ritz[:2])
             ritz = _Ritz(vectors, errors, ritz.values[order], ritz.residuals[order])
             plan = _Plan(*(part[order] for part in plan))
             operator, active = operator[rows], active[order]
@@ -182,7 +182,7 @@ def _iterate(
 
 def _whitening(block: Tensor) -> Tensor:
     """W for which block · W is orthonormal; finite even if the block has lost rank."""
-    gram = kernels.inner(block, block)
+    gram = kernels.device.inner(block, block)
     unit = 1 / (gram.diagonal(dim1=1, dim2=2) + _TINY).sqrt()
     values, vectors = torch.linalg.eigh(gram * unit[:, None] * unit[..., None])
     floor = torch.finfo(block.dtype).eps
@@ -191,12 +191,12 @@ def _whitening(block: Tensor) -> Tensor:
 
 def _rayleigh_ritz(operator: Operator, block: Tensor) -> _Ritz:
     images, whitening = operator.multiply(block), _whitening(block)
-    projected = whitening.mT @ kernels.inner(block, images) @ whitening
+    projected = whitening.mT @ kernels.device.inner(block, images) @ whitening
     values, rotation = _by_magnitude(*torch.linalg.eigh((projected + projected.mT) / 2))
     rotation = whitening @ rotation
-    vectors, images = (kernels.mix(each, rotation, spent=True) for each in (block, images))
-    errors = kernels.mix(vectors, values.diag_embed(), subtract_from=images)
-    residuals = kernels.inner(errors, errors).diagonal(dim1=1, dim2=2).sqrt()
+    vectors, images = (kernels.device.mix(each, rotation, spent=True) for each in (block, images))
+    errors = kernels.device.mix(vectors, values.diag_embed(), subtract_from=images)
+    residuals = kernels.device.inner(errors, errors).diagonal(dim1=1, dim2=2).sqrt()
     return _Ritz(vectors, errors, *torch.stack([values, residuals]).numpy(force=True))
 
 
@@ -249,9 +249,9 @@ def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
 
     free = 1.0 - plan.locked
     any_locked, first_factor = plan.locked.any(), free / plan.cutoff[:, None]
-    even = kernels.mix(ritz.vectors, diagonal(free)) if any_locked else ritz.vectors
-    odd = kernels.mix(ritz.errors, diagonal(first_factor), spent=True)
-    kernels.mix(ritz.vectors, diagonal(-first_factor * ritz.values), subtract_from=odd)
+    even = kernels.device.mix(ritz.vectors, diagonal(free)) if any_locked else ritz.vectors
+    odd = kernels.device.mix(ritz.errors, diagonal(first_factor), spent=True)
+    kernels.device.mix(ritz.vectors, diagonal(-first_factor * ritz.values), subtract_from=odd)
     factor = to_tensor(2 / plan.cutoff, operator.device)
     is_locked = to_tensor(plan.locked[..., None], operator.device)
     live = len(plan.degree)
@@ -263,11 +263,15 @@ def _filter(operator: Operator, ritz: _Ritz, plan: _Plan) -> Tensor:
         newer, older = blocks[1 - step % 2], blocks[step % 2]
         part.multiply(newer, factors, subtract=older)
         if any_locked and step % 2 == 0:
-            kernels.mix(basis, kernels.inner(basis, older) * locks, subtract_from=older)
+            kernels.device.mix(
+                basis, kernels.device.inner(basis, older) * locks, subtract_from=older
+            )
     if plan.tied.any():
         # An even filter cannot part λ from −λ; M ± |λ| keeps the one that a column leans to.
         lean = np.where(ritz.values < 0, -1.0, 1.0) * free * plan.tied[:, None]
-        kernels.mix(odd, diagonal(-lean * plan.cutoff[:, None] / ritz.sizes()), subtract_from=even)
+        kernels.device.mix(
+            odd, diagonal(-lean * plan.cutoff[:, None] / ritz.sizes()), subtract_from=even
+        )
     if any_locked:
-        kernels.mix(ritz.vectors, diagonal(free - 1), subtract_from=even)
+        kernels.device.mix(ritz.vectors, diagonal(free - 1), subtract_from=even)
     return even

@@ -53,9 +53,9 @@ def sample_adjacency(positions: Array, keys: Sequence[int], device: torch.device
     """Graphs from trusted (B, n, d) positions. Graphs with one key threshold the same draws."""
     batch, n, _ = positions.shape
     check_fits(f"sampling {batch} dense graphs of {n:,} nodes", batch * n * n / 8, device)
-    fixed_point = np.rint(positions.transpose(0, 2, 1) * 2.0**kernels.FRACTION_BITS)
+    fixed_point = np.rint(positions.transpose(0, 2, 1) * 2.0**kernels.device.FRACTION_BITS)
     columns = to_tensor(fixed_point, device, np.int32)
-    return BitAdjacency(kernels.sample_dot_product(columns, key_tensor(keys, device)))
+    return BitAdjacency(kernels.device.sample_dot_product(columns, key_tensor(keys, device)))
 
 
 def check_positions(positions: Any) -> Array:

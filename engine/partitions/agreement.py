@@ -9,9 +9,8 @@ import torch
 from torch import Tensor
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner
 from engine.errors import InputError
 from engine.partitions.rows import coded_rows, in_chunks, label_rows
 
@@ -50,7 +49,7 @@ def _score(name: str, first: Any, second: Any, device: str) -> UserArray:
     if len(rows) < len(classes):
         rows, classes = classes, rows
     scores = getattr(_compare(rows, classes), name)
-    return scores.item() if single and also_single else returner(first)(scores)
+    return scores.item() if single and also_single else converter_for(first)(scores)
 
 
 def agreement(rows: Array, classes: Array) -> Agreement:

@@ -2,7 +2,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..models.sampling import DRAW_SHIFT
+from ..device.sampling import DRAW_SHIFT
 from . import launch
 
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from .. import simd
-from ..device.blocks import empty_block
 from ..runtime import Array, host, jit, run_tasks, triton_body
+from .blocks import empty_block
 
 _ROWS = 2048
 _RUN = 64  # Rows summed at the block's own precision before they join a float64 total.

@@ -1,1 +1,5 @@
 """Loops of the file readers."""
+
+from . import edges, text
+
+__all__ = ["edges", "text"]

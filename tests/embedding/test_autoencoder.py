@@ -18,7 +18,7 @@ from tests.graphs import operator, random_graph
 def noise(n, d, keys, epoch):
     """At μ = 0 and σ = 1 the draw is the noise itself."""
     heads = torch.zeros(len(keys), n, 8, device=keys.device)
-    return kernels.sample_latent(heads, d, keys, epoch)[0].double().cpu()
+    return kernels.embedding.sample_latent(heads, d, keys, epoch)[0].double().cpu()
 
 
 class Reference(torch.nn.Module):

@@ -83,7 +83,7 @@ def test_cupy_in_gives_cupy_out_with_no_host_copy(cupy, stored):
     dense = random_graph(120, weighted=True)
     source = cupy.asarray(dense)
     source = source if stored == "dense" else sys.modules["cupyx.scipy.sparse"].csr_matrix(source)
-    assert engine.Graph(source).resident is not None
+    assert engine.Graph(source).on_gpu is not None
     labels = np.arange(120) % 3
     found = engine.gee(source, labels).positions
     assert isinstance(found, cupy.ndarray)
@@ -101,8 +101,6 @@ def test_cusparse_matches_the_dense_product(cupy, dtype, with_terms, monkeypatch
     monkeypatch.setattr(cusparse, "_multiply", lambda *each: calls.append(1) or multiply(*each))
     monkeypatch.setattr(product, "CUSPARSE_NODES", 40)
     kernel = getattr(product.sparse_product, "__wrapped__", product.sparse_product)
-    monkeypatch.setattr(
-        "engine._kernels.sparse_product", kernel
-    )  # Past the pretend GPU's stand-in.
+    monkeypatch.setattr("kernels.device.sparse_product", kernel)  # Past the pretend GPU's stand-in.
     check("csr", 45, 8, dtype, "cuda", with_terms)
     assert len(calls) == 2

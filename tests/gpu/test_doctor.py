@@ -36,7 +36,7 @@ def test_on_the_cpu_it_does_not_claim_to_have_checked_a_gpu(capsys, small):
 
 
 def test_a_wrong_or_broken_kernel_fails_it(capsys, monkeypatch, small, pretend):
-    inner, decode = diagnosis.kernels.inner, diagnosis.kernels.decode
+    inner, decode = diagnosis.kernels.device.inner, diagnosis.kernels.embedding.decode
 
     def broken(words, *arguments):
         if words.is_cuda:

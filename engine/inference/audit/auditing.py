@@ -5,10 +5,9 @@ from typing import Any
 
 import torch
 
-from engine.arrays import UserArray
+from engine.arrays import UserArray, converter_for
 from engine.clustering.panel import cluster
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner
 from engine.entropy.evaluate import Scorer
 from engine.errors import InputError, check_count
 from engine.graph.graph import Graph
@@ -60,7 +59,7 @@ def audit(
     0 skips that check). Otherwise the audit is *inconclusive*. `progress` follows the rewirings.
     """
     chosen, scorer = resolve_device(device), Scorer(Graph(graph).simple("An audit"))
-    simple, convert = scorer.graph, returner(graph)
+    simple, convert = scorer.graph, converter_for(graph)
     if not simple.n_edges:
         raise InputError("an audit needs a graph with at least one edge")
     if resamples is None:

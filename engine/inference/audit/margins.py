@@ -9,10 +9,9 @@ import numpy as np
 import torch
 
 from engine import _kernels as kernels
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.clustering.search import Search, plan_for
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network
 from engine.errors import InputError, check_count, check_positive
@@ -64,7 +63,7 @@ def margin(
     """
     chosen, scorer = resolve_device(device), Scorer(Graph(graph).simple("A margin"))
     codes = one_row(labels, scorer.graph.n_nodes)
-    return measure_margin(scorer, codes, k, radius, seed, chosen, returner(graph))
+    return measure_margin(scorer, codes, k, radius, seed, chosen, converter_for(graph))
 
 
 def counted_classes(scorer: Scorer, codes: Array) -> tuple[Array, int]:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.device.selection import resolve_device
-from engine.device.tensors import returner
 from engine.errors import InputError, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.inference.cliques.evidence import LEAST_SIZE
@@ -103,7 +102,7 @@ def find_clique(
         if progress is not None:
             progress(index + 1, resamples)
 
-    to_user, pairs = returner(graph), np.triu_indices(len(members), 1)
+    to_user, pairs = converter_for(graph), np.triu_indices(len(members), 1)
     scores = judge.scores(members, model, best.fill)
     return Clique(
         nodes=to_user(torch.from_numpy(members)),

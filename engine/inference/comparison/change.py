@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.arrays import Array, UserArray
+from engine.arrays import Array, UserArray, converter_for
 from engine.device.adjacency import BitAdjacency, adjacency_of
 from engine.device.selection import batch_slices, resolve_device
-from engine.device.tensors import returner, to_tensor
+from engine.device.tensors import to_tensor
 from engine.embedding import autoencoder
 from engine.embedding.encoder import encode, gee
 from engine.embedding.spectral import estimate_dimension, joint_positions
@@ -140,7 +140,7 @@ def compare(
             progress(len(null), resamples)
 
     q_values = false_discovery_control(node_p_values(change, embedder.anchors, directed))
-    q_values, to_user = torch.from_numpy(np.atleast_1d(q_values)), returner(before)
+    q_values, to_user = torch.from_numpy(np.atleast_1d(q_values)), converter_for(before)
     return Comparison(
         distance=distance,
         per_node=to_user(per_node),

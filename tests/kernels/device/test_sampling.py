@@ -15,16 +15,16 @@ def expected_graph(columns, key):
     i, j = np.indices((n, n))
     draws = np.choose(i % 4, philox(key, j, i // 4)).astype(np.int64)
     products = columns.T.astype(np.int64) @ columns.astype(np.int64)
-    upper = np.triu(draws << (2 * kernels.FRACTION_BITS - 32) < products, 1)
+    upper = np.triu(draws << (2 * kernels.device.FRACTION_BITS - 32) < products, 1)
     return upper | upper.T
 
 
 def check(n, d, device):
     rng = np.random.default_rng(n)
     # Negative coordinates, and products below 0 and above 1, all come up.
-    columns = (rng.uniform(-0.3, 1.1, (2, d, n)) * 2**kernels.FRACTION_BITS).astype(np.int32)
+    columns = (rng.uniform(-0.3, 1.1, (2, d, n)) * 2**kernels.device.FRACTION_BITS).astype(np.int32)
     keys = [3, 2**62 + 12345]
-    words = kernels.sample_dot_product(
+    words = kernels.device.sample_dot_product(
         torch.tensor(columns, device=device), torch.tensor(keys, device=device)
     )
     np.testing.assert_array_equal(unpack(words), list(map(expected_graph, columns, keys)))

@@ -13,11 +13,11 @@ def check(n, p, q, dtype, device):
     matrix = torch.tensor(rng.normal(size=(2, p, q)), device=device)
     product = left.double() @ matrix
     pairs = [
-        (kernels.inner(left, right), left.double().mT @ right.double()),
-        (kernels.mix(left, matrix), product),
-        (kernels.mix(left.clone(), matrix, spent=True), product),
-        (kernels.mix(left, matrix, gate=gate), product * (gate > 0)),
-        (kernels.mix(left, matrix, subtract_from=right.clone()), right - product),
+        (kernels.device.inner(left, right), left.double().mT @ right.double()),
+        (kernels.device.mix(left, matrix), product),
+        (kernels.device.mix(left.clone(), matrix, spent=True), product),
+        (kernels.device.mix(left, matrix, gate=gate), product * (gate > 0)),
+        (kernels.device.mix(left, matrix, subtract_from=right.clone()), right - product),
     ]
     for found, expected in pairs:
         tolerance = 8 * torch.finfo(dtype).eps * expected.abs().max().item()
@@ -37,6 +37,6 @@ def test_other_sizes(n, p, q, device):
 
 def test_large_blocks_are_aligned_and_copied_whole():
     source = torch.arange(3 * 2**20, dtype=torch.float32).view(3, -1, 8)
-    copy = kernels.copy_block(source, torch.tensor([2, 0]), torch.float64)
+    copy = kernels.device.copy_block(source, torch.tensor([2, 0]), torch.float64)
     assert copy.data_ptr() % 64 == 0
     assert torch.equal(copy, source[[2, 0]].double())

@@ -20,10 +20,10 @@ def check(n, d, spread, device):
     expected.sum().backward()
 
     arguments = operator("bits", matrices, device).words, z.to(device), weight.to(device)
-    gradient, loss = kernels.decode(*arguments, with_loss=True)
+    gradient, loss = kernels.embedding.decode(*arguments, with_loss=True)
     np.testing.assert_allclose(loss.cpu(), expected.detach(), rtol=1e-5)
     np.testing.assert_allclose(gradient.cpu(), exact.grad, atol=1e-5 * exact.grad.abs().max())
-    alone, no_loss = kernels.decode(*arguments, with_loss=False)
+    alone, no_loss = kernels.embedding.decode(*arguments, with_loss=False)
     np.testing.assert_allclose(alone.cpu(), exact.grad, atol=1e-5 * exact.grad.abs().max())
     assert no_loss is None
 
@@ -45,6 +45,6 @@ def test_threads_do_not_change_a_bit(threads):
     words = operator("bits", [random_graph(900)], "cpu").words
     z = torch.randn(1, 900, 2, generator=torch.Generator().manual_seed(0))
     threads(1)
-    serial = kernels.decode(words, z, torch.ones(1), True)
+    serial = kernels.embedding.decode(words, z, torch.ones(1), True)
     threads(3)
-    assert all(map(torch.equal, kernels.decode(words, z, torch.ones(1), True), serial))
+    assert all(map(torch.equal, kernels.embedding.decode(words, z, torch.ones(1), True), serial))

@@ -18,7 +18,9 @@ def problem(n, d, spread, device):
 
     def estimate(epoch):
         clock = torch.tensor(epoch, dtype=torch.int32, device=device)
-        found = kernels.decode_sampled(graphs.indptr, graphs.indices, *tensors, clock, True)
+        found = kernels.embedding.decode_sampled(
+            graphs.indptr, graphs.indices, *tensors, clock, True
+        )
         return [each.cpu().numpy() for each in found]
 
     return matrices, z, weight, keys, estimate
@@ -45,7 +47,7 @@ def test_matches_a_dense_sum_over_the_same_draws(n, d, spread, device):
 def test_its_mean_is_the_exact_loss_and_gradient(device):
     matrices, z, weight, _, estimate = problem(30, 2, 1, device)
     words = operator("bits", matrices, "cpu").words
-    exact = kernels.decode(words, torch.tensor(z), torch.tensor(weight), True)
+    exact = kernels.embedding.decode(words, torch.tensor(z), torch.tensor(weight), True)
     for draws, expected in zip(zip(*map(estimate, range(1000)), strict=True), exact, strict=True):
         error = np.std(draws, 0) / np.sqrt(len(draws))
         assert (abs(np.mean(draws, 0) - expected.numpy()) < 4 * error).all()
