@@ -12,7 +12,7 @@ from tests.pretend_gpu import pretending, two_bodied_kernels
 
 @pytest.fixture
 def small(monkeypatch):
-    monkeypatch.setattr(diagnosis.kernels, "CUSPARSE_NODES", 40)
+    monkeypatch.setattr(diagnosis.kernels.device, "CUSPARSE_NODES", 40)
 
 
 def test_it_names_the_device_and_reaches_every_kernel(capsys, small, gpu):
@@ -44,9 +44,9 @@ def test_a_wrong_or_broken_kernel_fails_it(capsys, monkeypatch, small, pretend):
         return decode(words, *arguments)
 
     monkeypatch.setattr(
-        diagnosis.kernels, "inner", lambda a, b: inner(a, b) * (1.001 if a.is_cuda else 1)
+        diagnosis.kernels.device, "inner", lambda a, b: inner(a, b) * (1.001 if a.is_cuda else 1)
     )
-    monkeypatch.setattr(diagnosis.kernels, "decode", broken)
+    monkeypatch.setattr(diagnosis.kernels.embedding, "decode", broken)
     assert main(["doctor"]) == 1
     printed = capsys.readouterr().out
     assert "FAILED: differs from its CPU body by 1.0e-03" in printed
