@@ -2,6 +2,7 @@
 
 import heapq
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ import torch
 from engine.arrays import Array
 from engine.clustering.minimise import with_isolated
 from engine.device.adjacency import adjacency_of
+from engine.device.selection import resolve_device
 from engine.errors import ConvergenceWarning
 from engine.graph.graph import Graph
 from engine.linalg.eigensolver import leading_eigenpairs
@@ -18,8 +20,17 @@ from engine.partitions.rows import at_least
 _KMEANS_STARTS = 10
 
 
-def spectral_labels(graph: Graph, k: int, key: int, device: torch.device) -> Array:
-    """Exactly k groups of an undirected, loop-free graph. Isolated nodes take no part."""
+def spectral_labels(
+    graph: Graph,
+    k: int,
+    key: int,
+    device: "str | torch.device | None" = None,
+    regularised: bool = True,
+) -> Array:
+    """Exactly k groups of an undirected, loop-free graph. Isolated nodes take no part.
+
+    `regularised` adds the mean degree to every degree (Qin and Rohe 2013).
+    """
     active = np.diff(graph.csr.indptr) > 0
     if k >= active.sum():
         return with_isolated(np.arange(active.sum()), active, k)
@@ -28,10 +39,15 @@ def spectral_labels(graph: Graph, k: int, key: int, device: torch.device) -> Arr
     core = graph if active.all() else Graph(graph.csr[active][:, active])
     # Strong components are the same ones here, and need no transpose.
     count, components = connected_components(core.csr, connection="strong")
-    if count >= k:
+    if count >= k and not regularised:
         labels = _deal(np.bincount(components, core.csr.sum(1)), k)[components]
     else:
-        labels = kmeans(_unit_rows(core, k, device), k, key, _KMEANS_STARTS)
+        labels = kmeans(
+            _unit_rows(core, k, resolve_device(device or "cpu"), regularised),
+            k,
+            key,
+            _KMEANS_STARTS,
+        )
     return with_isolated(at_least(labels, k, np.arange(len(labels))), active, k)
 
 
@@ -44,8 +60,10 @@ def _deal(volumes: Array, k: int) -> Array:
     return groups
 
 
-def _unit_rows(graph: Graph, k: int, device: torch.device) -> Array:
-    normalised = adjacency_of([graph], device).normalised()
+def _unit_rows(graph: Graph, k: int, device: torch.device, regularised: bool) -> Array:
+    adjacency = adjacency_of([graph], device)
+    degrees = adjacency.degrees()
+    normalised = replace(adjacency, scale=(degrees + regularised * degrees.mean()).rsqrt())
     assert normalised.scale is not None
     # Adding I makes the Laplacian's lowest eigenvalues the largest in magnitude.
     pairs = leading_eigenpairs(normalised.with_loops(normalised.scale**-2), k, tolerance=1e-3)
