@@ -1,6 +1,5 @@
 """Loops of the searches and tests."""
 
-from .escape import escape
 from .residuals import standardised_residuals
 from .shrinking import shrink_neighbourhoods
 from .submatrix import submatrix
@@ -9,7 +8,6 @@ from .triangles import count_triangles
 
 __all__ = [
     "count_triangles",
-    "escape",
     "sample_low_rank",
     "shrink_neighbourhoods",
     "standardised_residuals",

@@ -179,7 +179,7 @@ class _Hunt:
             price = mean_degree * (0.01 if gentle else 10 ** generator(own_key).uniform(-1.5, 0.5))
             growth = 1.25 if self.size < 1e6 else 1.6
             limits = self.search.fewest, slots, shortfall, price, growth
-            kernels.inference.escape(self.network, rivals.classes, labels, *limits, own_key)
+            kernels.clustering.escape(self.network, rivals.classes, labels, *limits, own_key)
             return labels
 
         self._offer(self.search.in_parallel(task, tries))
