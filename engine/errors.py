@@ -14,6 +14,10 @@ class ConvergenceWarning(RuntimeWarning):
     """An iteration stopped at its limit; the result says how far it got."""
 
 
+class DeviceWarning(UserWarning):
+    """There is a GPU that the kernels cannot use, so `device="auto"` took the CPU."""
+
+
 class GraphWarning(UserWarning):
     """A graph was changed to suit a method, for instance by dropping directions."""
 

@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import kernels
+from engine.device import support
 from kernels.cuda import launch
 
 GPU, HOST = torch.device("cuda", 0), torch.device("cpu")
@@ -116,6 +117,7 @@ def pretending(interpreted=False):
         "is_available": lambda: True,
         "device_count": lambda: 1,
         "get_device_name": lambda device: "pretend",
+        "get_device_capability": lambda device: (9, 0),
         "mem_get_info": lambda device: (STATE.free_bytes,) * 2,
         "memory_reserved": lambda device: 0,
         "memory_allocated": lambda device: 0,
@@ -125,6 +127,7 @@ def pretending(interpreted=False):
     with pytest.MonkeyPatch.context() as patch:
         for name, answer in answers.items():
             patch.setattr(torch.cuda, name, answer)
+        patch.setattr(support, "_compiler_fault", lambda: None)
         patch.setattr(kernels.runtime, "_FORCE_TRITON", False)
         stand_ins = {kernels.device.record: _record}
         stand_ins |= {

@@ -1,21 +1,25 @@
 """Choosing a device, and fitting work to its memory."""
 
-import ctypes
-import functools
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
 
 from engine._kernels import thread_count
-from engine.errors import InputError
+from engine.device.support import gpu_fault, has_cuda_driver
+from engine.errors import DeviceWarning, InputError
 
 if TYPE_CHECKING:
     import torch
 
+# Reaching a GPU costs about 1.5 s to import torch and up to 0.5 s in the first call. Even after
+# that, an H100 lost to 16 cores on calls that took them from 0.02 to 1.5 s (docs/performance.md).
+# The choice ignores whether the card is already in use, so that a call always picks one device.
+GPU_WORTH_SECONDS = 2.0
 _CACHE_BYTES_PER_THREAD = 8 << 20
 
 
@@ -25,37 +29,54 @@ def check_device_name(device: "str | torch.device") -> str:
     return str(device)
 
 
+def choose_gpu(
+    device: "str | torch.device", *, cpu_seconds: float | None = None
+) -> "torch.device | None":
+    """The GPU to use, or None for the host. torch is imported only if a GPU may be used.
+
+    `cpu_seconds` is a rough estimate of the time that the host would take, on the threads it has.
+    Below `GPU_WORTH_SECONDS`, "auto" stays on the host. Leave it out for input that is on a GPU.
+    """
+    name = check_device_name(device)
+    if name != "auto":
+        return None if name == "cpu" else _named_gpu(name)
+    if cpu_seconds is not None and cpu_seconds < GPU_WORTH_SECONDS:
+        return None
+    return _first_usable_gpu() if "torch" in sys.modules or has_cuda_driver() else None
+
+
 def resolve_device(device: "str | torch.device") -> "torch.device":
+    """As `choose_gpu`, for work that needs torch on the host too."""
     import torch
 
-    name = check_device_name(device)
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    chosen = torch.device(name)
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
+    return choose_gpu(device) or torch.device("cpu")
+
+
+def _named_gpu(name: str) -> "torch.device":
+    import torch
+
+    gpu, advice = torch.device(name), "use device=cpu or device=auto"
+    if (gpu.index or 0) >= (count := torch.cuda.device_count()):
         raise InputError(
-            f"device={name}, but torch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} CUDA GPUs; use device=cpu or device=auto"
+            f"device={name}, but torch {torch.__version__} sees {count} CUDA GPUs; {advice}"
         )
-    return chosen
+    if fault := gpu_fault(gpu.index):
+        raise InputError(f"device={name} cannot be used ({fault}); {advice}")
+    return gpu
 
 
-def choose_gpu(device: "str | torch.device") -> "torch.device | None":
-    """The GPU to use, or None for the host. torch is not imported if there can be no GPU."""
-    name = check_device_name(device)
-    if name == "cpu" or (name == "auto" and not ("torch" in sys.modules or _has_cuda_driver())):
+def _first_usable_gpu() -> "torch.device | None":
+    import torch
+
+    if not torch.cuda.is_available():
         return None
-    chosen = resolve_device(name)
-    return chosen if chosen.type == "cuda" else None
-
-
-@functools.cache
-def _has_cuda_driver() -> bool:
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
+    if not (fault := gpu_fault(None)):  # torch's current device.
+        return torch.device("cuda")
+    for index in range(torch.cuda.device_count()):
+        if not gpu_fault(index):
+            return torch.device("cuda", index)
+    warnings.warn(f"running on the CPU: {fault}", DeviceWarning, stacklevel=1)
+    return None
 
 
 def describe_device(device: "torch.device | None") -> str:

@@ -45,6 +45,7 @@ def test_local_jobs_take_the_visible_gpus_in_turn(monkeypatch, threads, device, 
     monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": "5,7"})
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("engine.device.selection.gpu_fault", lambda index: None)
     threads(6)
     resources.share_this_machine(3, {device})
     assert os.environ["OMP_NUM_THREADS"] == "2"
