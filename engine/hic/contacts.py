@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from engine._kernels import hic as kernels
@@ -19,7 +18,6 @@ from engine.graph.graph import Graph
 MAX_BINS = 5_000_000  # The longest human chromosome has 2.5 million at 100 bp.
 CHUNK = 1 << 20  # Pixels in memory at a time.
 Pixels = tuple[Array, Array, Array]  # Rows, columns and values.
-_HOST = torch.device("cpu")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,11 @@ class Contacts:
     resolution: int | None = None  # None if unknown, or if bins vary in size.
     balance: str | None = None  # The weights applied.
     in_base_pairs: bool = False
+    # (n,) the factors that multiplied each bin's counts, which say how noisy its contacts are.
+    weights: Array | None = field(default=None, repr=False)
+    # Reads any other (chrom, start, end) of the same file in the same way, cut to the chromosome.
+    # Set it wherever a region is cut from a larger map: domains take their context through it.
+    reopen: "Callable[[tuple[str, int, int]], Contacts] | None" = field(default=None, repr=False)
 
     @property
     def n_bins(self) -> int:
@@ -50,7 +53,7 @@ class Contacts:
 
         Column 0 is zero. Degrees count contacts at every distance.
         """
-        check_fits(f"a band of {self.n_bins:,} by {width:,} bins", 8 * self.n_bins * width, _HOST)
+        check_fits(f"a band of {self.n_bins:,} by {width:,} bins", 8 * self.n_bins * width)
         band = np.zeros((self.n_bins, width))
         if isinstance(self.source, np.ndarray):
             upper, degrees = self._dense_upper(self.source)
@@ -74,7 +77,7 @@ class Contacts:
         if isinstance(self.source, np.ndarray):
             upper, degrees = self._dense_upper(self.source)
             if upper.dtype != np.float64 or not upper.flags.c_contiguous:
-                check_fits(f"a copy of {self.n_bins:,} bins", 8 * upper.size, _HOST)
+                check_fits(f"a copy of {self.n_bins:,} bins", 8 * upper.size)
             return np.ascontiguousarray(upper, np.float64).ravel(), self.n_bins + 1, degrees
         band, degrees = self.band(self.n_bins)
         return band.ravel(), self.n_bins, degrees
@@ -92,7 +95,7 @@ class Contacts:
         return matrix.maximum(matrix.T).tocsr()
 
     def to_numpy(self) -> Array:
-        check_fits(f"a dense map of {self.n_bins:,} bins", 8 * self.n_bins**2, _HOST)
+        check_fits(f"a dense map of {self.n_bins:,} bins", 8 * self.n_bins**2)
         return self.to_scipy().toarray()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -1,8 +1,12 @@
 """Reading contact maps."""
 
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from engine.errors import InputError
 from engine.hic.contacts import Contacts
@@ -76,7 +80,18 @@ def _read(
         raise InputError(f"first_bin is for three-column text; {path} states its own bins")
     if regions is None and one and len(container.sizes) > 1:
         raise InputError(f"{path} has several chromosomes; choose from {listing(container.sizes)}")
-    return [container.read(each, balance) for each in regions or container.sizes]
+    return [_read_region(container, each, balance) for each in regions or container.sizes]
+
+
+def _read_region(container: Container, region: Any, balance: Any) -> Contacts:
+    """With its weights and a way to reopen its surroundings, which the domain caller needs."""
+    contacts, weights = container.read(region, balance), None
+    if contacts.balance:
+        first = container.bins(str(contacts.chrom), *contacts.edges[[0, -1]].tolist())[0]
+        with np.errstate(divide="ignore"):
+            weights = container.weights(contacts.balance, first, first + contacts.n_bins)
+    reopen = partial(_read_region, container, balance=contacts.balance or False)
+    return replace(contacts, weights=weights, reopen=reopen)
 
 
 def _open(path: Path, group: str, resolution: int | None) -> Container | None:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from engine import Graph, InputError, call_domains, structural_entropy, tree_entropy
+from engine import Graph, InputError, call_domains, read_contacts, structural_entropy, tree_entropy
 from engine.hic.callers import CALLERS
 from engine.hic.contacts import Contacts, as_contacts
 from engine.hic.domains import call_chromosomes
@@ -284,3 +284,12 @@ def test_refusals_name_the_cause(contacts, options, message):
 )
 def test_default_window(n, resolution, window):
     assert plan_call(unreadable(n, resolution), 1, None, None, None).window == window
+
+
+def test_a_region_knows_its_weights_and_reopens_its_surroundings(tmp_path):
+    matrix, weights = block_map([6, 8], 100, 3)[0], np.arange(1.0, 15)
+    slow.write_cool(tmp_path / "a.cool", {"chr1": matrix}, 1000, weight=weights)
+    region = read_contacts(tmp_path / "a.cool", "chr1:3kb-9kb")
+    assert np.array_equal(region.weights, weights[3:9])
+    whole = region.reopen(("chr1", 0, 10**9))
+    assert np.array_equal(whole.to_numpy(), matrix * weights * weights[:, None])
