@@ -6,6 +6,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from engine.cli.options import given
 from engine.cli.progress import stage
 from engine.errors import InputError
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from engine.graph.graph import Graph
 
 GRAPH_HELP = "an edge list, CSV, Parquet, Matrix Market, GML, GraphML, Pajek, DIMACS or NumPy file"
+MAP_HELP = ".cool, .mcool, .hic, HiCExplorer .h5, HiC-Pro, HOMER, bedGraph2, .npy or other text"
 _READING = "directed", "weight", "columns", "header", "separator", "encoding", "format"
 
 
@@ -32,10 +34,22 @@ def add_reading(parser: ArgumentParser) -> None:
         "--unweighted", dest="weight", action="store_const", const=False, help="ignore weights"
     )
     group.add_argument(
+        "--rescale", choices=("rank", "log", "binary"), help="transform the weights before use"
+    )
+    group.add_argument(
         "--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="the columns that name the nodes"
     )
     _add_layout(group, "--")
     group.add_argument("--format", help="table, parquet, mtx, gml, graphml, pajek, dimacs or numpy")
+
+
+def add_events(parser: ArgumentParser) -> None:
+    """For a command that can use `Graph.events`; `load_graph` then reads them."""
+    parser.add_argument_group("events").add_argument(
+        "--events",
+        metavar="COLUMN",
+        help="the column that names each row's occasion, such as a paper or a meeting",
+    )
 
 
 def add_labels(parser: ArgumentParser, purpose: str) -> None:
@@ -55,12 +69,37 @@ def _add_layout(group: Any, prefix: str) -> None:
     group.add_argument(f"{prefix}encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
 
 
-def load_graph(path: Path, arguments: Namespace) -> Graph:
+def load_graph(path: Path, arguments: Namespace, rescale: bool = True) -> Graph:
+    """With `rescale` off, applying `arguments.rescale` is left to the caller."""
     stage("loading libraries")
     from engine.io.graph_files import read_graph
 
     stage(f"reading {path.name}")
-    return read_graph(path, **{name: getattr(arguments, name) for name in _READING})
+    options = {name: getattr(arguments, name) for name in _READING}
+    graph = read_graph(path, events=getattr(arguments, "events", None), **options)
+    return graph.rescaled(arguments.rescale) if rescale else graph
+
+
+def add_map_options(parser: ArgumentParser) -> None:
+    """The options that say how to read a Hi-C map, but for its region."""
+    add = parser.add_argument_group(
+        "reading maps", "By default these follow the file."
+    ).add_argument
+    add("--resolution", metavar="BP", help="bin size, such as 25000 or 25kb")
+    add("--balance", metavar="NAME", help="weights to apply, or none")
+    add(
+        "--bins",
+        type=Path,
+        metavar="FILE",
+        help="a BED table of the bins (default: beside the map)",
+    )
+    add("--first-bin", type=int, metavar="N", help="0 or 1, for three columns of bin numbers")
+    add("--encoding", metavar="NAME", help="of a text file (default: UTF-8)")
+
+
+def map_options(arguments: Namespace) -> dict[str, Any]:
+    """Keywords for `read_contacts` and `read_chromosomes`."""
+    return given(arguments, "resolution", "balance", "bins", "first_bin", "encoding")
 
 
 def load_labels(arguments: Namespace, graph: Graph) -> Array | None:
@@ -69,8 +108,8 @@ def load_labels(arguments: Namespace, graph: Graph) -> Array | None:
     names = "column", "header", "separator", "encoding"
     options = {name: getattr(arguments, f"label_{name}") for name in names}
     if arguments.labels is None:
-        if given := [name for name in names if options[name] is not None]:
-            raise InputError(f"--label-{given[0]} needs --labels, which may name the graph's file")
+        if idle := [name for name in names if options[name] is not None]:
+            raise InputError(f"--label-{idle[0]} needs --labels, which may name the graph's file")
         return None
     stage(f"reading {arguments.labels.name}")
     try:

@@ -23,6 +23,7 @@ def read_contacts(
     balance: bool | str | None = None,
     first_bin: int | None = None,
     encoding: str | None = None,
+    bins: Source | None = None,
 ) -> Contacts:
     """One region of a .cool, .mcool, .hic, .npy, dense text or three-column text file.
 
@@ -45,6 +46,7 @@ def read_chromosomes(
     balance: bool | str | None = None,
     first_bin: int | None = None,
     encoding: str | None = None,
+    bins: Source | None = None,
 ) -> list[Contacts]:
     """`read_contacts` for each of `regions`; by default, every chromosome in the file's order."""
     regions = [regions] if isinstance(regions, str | int) else regions

@@ -12,6 +12,7 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.errors import InputError
+from engine.graph.events import Events
 from engine.graph.graph import Graph
 from engine.io.sources import Source
 from engine.io.tables import as_text
@@ -29,6 +30,7 @@ class Edges:
     weights: Array | None
     names: Sequence[str] | Array
     directed: bool | None  # None if the file does not say.
+    events: tuple[Array, Array] | None = None  # Each row's event, and the events' names.
 
 
 def to_graph(source: Source, edges: Edges, directed: bool | None) -> Graph:
@@ -42,13 +44,19 @@ def to_graph(source: Source, edges: Edges, directed: bool | None) -> Graph:
         raise source.error(f"weights must be finite, not {edges.weights[at]} between {pair}")
     mirror = not (edges.directed if directed is None else directed)
     sources, targets = (np.asarray(each, np.int64) for each in (edges.sources, edges.targets))
-    found = kernels.io.edges.assemble(sources, targets, edges.weights, n, mirror)
+    weights, events = edges.weights, None
+    if edges.events is not None:
+        events = _events(Events(sources, targets, weights, *edges.events), n, mirror)
+        sources, targets, weighted = events.sources, events.targets, False
+        weights = np.ones(len(sources)) if events.weights is None else events.weights
+    found = kernels.io.edges.assemble(sources, targets, weights, n, mirror)
     try:
         graph = Graph(
             sparse.csr_array((found.data, found.indices, found.indptr), (n, n)), edges.names
         )
     except InputError as error:
         raise source.error(str(error)) from None
+    graph.events = events
     if weighted and found.repeated:
         source.note(f"the weights of repeated edges were added up ({found.repeated:,} pairs)")
     advice = "the graph is read as undirected, unless you set the directed option"
@@ -59,6 +67,26 @@ def to_graph(source: Source, edges: Edges, directed: bool | None) -> Graph:
         pairs = f"{found.mutual:,} of {graph.n_edges:,} pairs are listed in both directions"
         source.note(f"{pairs}, and count once; {advice}")
     return graph
+
+
+def _events(rows: Events, n_nodes: int, undirected: bool) -> Events:
+    """An undirected pair that one event lists both ways keeps its heavier direction."""
+    if not undirected:
+        return rows
+    low, high = np.minimum(rows.sources, rows.targets), np.maximum(rows.sources, rows.targets)
+    pairs = np.unique(low * n_nodes + high, return_inverse=True)[1]
+    groups = np.unique(pairs * len(rows.names) + rows.ids, return_inverse=True)[1]
+    backward = rows.sources > rows.targets
+    sizes = None if rows.weights is None else abs(rows.weights)
+    sums = np.bincount(2 * groups + backward, sizes, 2 * groups.max() + 2).reshape(-1, 2)
+    kept = backward == sums.argmax(1)[groups]
+    weights = None if rows.weights is None else rows.weights[kept]
+    return Events(low[kept], high[kept], weights, rows.ids[kept], rows.names)
+
+
+def number_events(cells: pa.ChunkedArray) -> tuple[Array, Array]:
+    ids, names = _rank(as_text(cells))
+    return ids, names.to_numpy(zero_copy_only=False)
 
 
 def check_declared(source: Source, n_nodes: int) -> None:

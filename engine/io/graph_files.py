@@ -4,15 +4,19 @@ import dataclasses
 import os
 import re
 from collections.abc import Sequence
+from typing import Any
 
+import pyarrow as pa
+
+from engine.arrays import comes_from
 from engine.errors import InputError, check_choice
 from engine.graph.graph import Graph
 from engine.io import matrix_files, network_files
 from engine.io.dimacs import read_dimacs
 from engine.io.edge_tables import edges_of_table, without_dictionaries
-from engine.io.edges import Weight, to_graph
+from engine.io.edges import Edges, Weight, number_events, to_graph
 from engine.io.sources import Source, open_source
-from engine.io.tables import read_parquet, read_text
+from engine.io.tables import Table, read_parquet, read_text, table_of
 
 # Each format's suffixes, and how its files open.
 _FORMATS = {
@@ -48,6 +52,7 @@ def read_graph(
     directed: bool | None = None,
     weight: Weight = None,
     columns: Sequence[str | int] | None = None,
+    events: str | int | None = None,
     header: bool | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -66,16 +71,23 @@ def read_graph(
     for name, value in ("directed", directed), ("header", header):
         if value not in (None, True, False):
             raise InputError(f"{name} must be True, False or None, not {value!r}")
+    if comes_from(path, "pandas"):
+        source = Source("the table", "", b"")
+        frame: Any = path
+        table = table_of(source, [cells for _, cells in frame.items()], tuple(map(str, frame)))
+        return to_graph(source, _edges(table, columns, weight, events), directed)
     source, format = identify(open_source(path), format, encoding)
+    if events is not None and format not in ("table", "parquet"):
+        raise source.error(f"the events option is for tables, and this file's format is {format}")
     if columns is not None and format not in ("table", "parquet", "numpy"):
         raise source.error(f"the columns option is for tables, and this file's format is {format}")
     if weight not in (None, False, True) and format in ("mtx", "dimacs"):
         raise source.error(f"the weight option names a column, and this file's format is {format}")
     if format == "table":
         table = read_text(without_dictionaries(source), separator, header)
-        edges = edges_of_table(table, columns, weight, doubt_header=header is None)
+        edges = _edges(table, columns, weight, events, header is None)
     elif format == "parquet":
-        edges = edges_of_table(read_parquet(source), columns, weight)
+        edges = _edges(read_parquet(source), columns, weight, events)
     elif format == "numpy":
         edges = matrix_files.read_numpy(source, columns, weight)
     elif format == "mtx":
@@ -87,6 +99,17 @@ def read_graph(
     if weight is False:
         edges = dataclasses.replace(edges, weights=None)
     return to_graph(source, edges, directed)
+
+
+def _edges(table: Table, columns: Any, weight: Weight, events: Any, doubt: bool = False) -> Edges:
+    if events is None:
+        return edges_of_table(table, columns, weight, doubt)
+    at = table.pick(events)
+    cells = table.require(at, "event")
+    blank = pa.chunked_array([pa.nulls(len(table), pa.string())])
+    rest = [blank if column == at else each for column, each in enumerate(table.columns)]
+    edges = edges_of_table(dataclasses.replace(table, columns=rest), columns, weight, doubt)
+    return dataclasses.replace(edges, events=number_events(cells))
 
 
 def identify(source: Source, format: str | None, encoding: str | None) -> tuple[Source, str]:

@@ -1,13 +1,61 @@
-"""Users' labels as dense integer codes."""
+"""Users' labels, matched to a graph's nodes and turned into dense integer codes."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array, to_numpy
-from engine.errors import InputError
+from engine.arrays import Array, comes_from, to_numpy
+from engine.errors import GraphWarning, InputError
+from engine.graph.graph import Graph
 
 UNKNOWN = -1
+
+
+def labels_of(graph: Graph, labels: Any) -> Any:
+    """`labels` in the graph's node order. A pandas Series or a dict is matched by name.
+
+    Nodes that it leaves out get −1, with a warning. Anything else is returned as it is.
+    """
+    if comes_from(labels, "pandas") and getattr(labels, "shape", ())[1:] == (1,):
+        labels = labels.iloc[:, 0]
+    if isinstance(labels, Mapping):
+        keys, values = list(labels), list(labels.values())
+    elif comes_from(labels, "pandas") and hasattr(labels, "iloc") and labels.ndim == 1:
+        keys, values = labels.index.tolist(), labels.astype(object).fillna(UNKNOWN).tolist()
+    else:
+        return labels
+    n, names = graph.n_nodes, graph.names.tolist()
+    places = _places(names, keys)
+    absent = int((places < 0).sum())
+    if absent and len(keys) == n and not graph.named and not isinstance(labels, Mapping):
+        places = np.arange(n)  # The graph has no names to match the index to.
+    elif absent == n or (absent and keys == list(range(n))):
+        raise InputError(
+            f"labels are matched to nodes by name, but the graph has {names[places.argmin()]!r} "
+            f"and the labels are indexed like {keys[:3]}; index them by node, or pass an array in "
+            "the graph's order"
+        )
+    elif absent:
+        message = f"{absent:,} of {n:,} nodes, such as {names[places.argmin()]!r}, have no label"
+        warnings.warn(message, GraphWarning, stacklevel=3)
+    values.append(UNKNOWN)
+    if all(isinstance(value, int | float | np.number) for value in values):
+        return np.array(values)[places]
+    return np.fromiter(values, object, len(values))[places]
+
+
+def _places(names: list[Any], keys: list[Any]) -> Array:
+    """Each name's place among the keys, or −1. A file's node "7" also answers to the number 7."""
+    place_of = {key: place for place, key in enumerate(keys)}
+    if len(place_of) < len(keys):
+        twice = next(key for place, key in enumerate(keys) if place_of[key] != place)
+        raise InputError(f"the labels name node {twice!r} more than once")
+    if not all(name in place_of for name in names):
+        place_of = {str(key): place for key, place in place_of.items()} | place_of
+        names = [name if name in place_of else str(name) for name in names]
+    return np.array([place_of.get(name, -1) for name in names])
 
 
 def encode_labels(labels: Any, n_nodes: int) -> tuple[Array, Array]:
