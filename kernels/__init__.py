@@ -8,7 +8,9 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .runtime import run_tasks, thread_count
+from . import cgroups
+from .runtime import run_tasks
+from .threads import thread_count
 
 if TYPE_CHECKING:
     from . import (
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "cgroups",
     "clustering",
     "device",
     "embedding",

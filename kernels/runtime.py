@@ -4,7 +4,6 @@ import functools
 import importlib
 import itertools
 import os
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
@@ -13,6 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from .cache import KernelCache
+from .threads import thread_count
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -33,11 +35,9 @@ def triton_body(tensor: "Tensor | Array", name: str) -> ModuleType | None:
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, releasing the GIL and caching the machine code."""
-    compiler = functools.partial(numba.njit, nogil=True, error_model="numpy")
-    try:
-        return compiler(cache=True)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return compiler(function)
+    kernel = numba.njit(nogil=True, error_model="numpy")(function)
+    kernel._cache = KernelCache(function)
+    return kernel
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,14 +59,6 @@ def aligned_zeros(size: int, dtype: Any) -> Array:
 def host(tensor: "Tensor | None", ndim: int = 1, dtype: Any = np.float64) -> Array:
     """A CPU tensor's memory. None becomes an empty array, which saves a compilation."""
     return np.empty((0,) * ndim, dtype) if tensor is None else tensor.numpy()
-
-
-def thread_count() -> int:
-    """`OMP_NUM_THREADS`, or else the cores allowed. A program that uses torch sets it there."""
-    if torch := sys.modules.get("torch"):
-        return torch.get_num_threads()
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdigit() and int(asked) else numba.config.NUMBA_DEFAULT_NUM_THREADS
 
 
 @functools.cache

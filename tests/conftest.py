@@ -38,10 +38,15 @@ def data_dir(monkeypatch):
 
 
 @pytest.fixture
-def threads():
-    """Sets the thread count for one test."""
+def threads(monkeypatch):
+    """Sets the thread count for one test, whatever the machine's limits."""
+
+    def set_count(count):
+        monkeypatch.setenv("OMP_NUM_THREADS", str(count))
+        torch.set_num_threads(count)
+
     before = torch.get_num_threads()
-    yield torch.set_num_threads
+    yield set_count
     torch.set_num_threads(before)
 
 

@@ -1,15 +1,12 @@
 """Choosing a device, and fitting work to its memory."""
 
-import os
 import re
 import sys
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import psutil
-
 from engine._kernels import thread_count
+from engine.device.memory import free_host_bytes
 from engine.device.support import gpu_fault, has_cuda_driver
 from engine.errors import DeviceWarning, InputError
 
@@ -93,20 +90,7 @@ def free_bytes(device: "torch.device | None" = None) -> int:
 
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
-    return min(psutil.virtual_memory().available, *_job_limits())
-
-
-def _job_limits() -> list[int]:
-    """What a container or Slurm allows, which the machine's free memory does not show."""
-    limits = [1 << 62]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (text := container.read_text().strip()).isdigit():
-        limits.append(int(text))
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
-        limits.append(megabytes << 20)
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_CPU", 0)):
-        limits.append(megabytes * int(os.environ.get("SLURM_CPUS_ON_NODE", 1)) << 20)
-    return limits
+    return free_host_bytes()
 
 
 def check_fits(what: str, n_bytes: float, device: "torch.device | None" = None) -> None:
