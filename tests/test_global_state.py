@@ -44,3 +44,14 @@ def test_callers_settings_neither_matter_nor_change(device):
         torch.set_float32_matmul_precision("highest")
     np.testing.assert_equal(found, expected)
     assert global_state() == before
+
+
+def test_a_first_call_leaves_pythons_generator_alone_as_it_imports(python):
+    script = """
+import random
+state = random.getstate()
+import engine
+engine.gee(engine.load_dataset("karate")[0], k=2, device="cpu")
+assert random.getstate() == state
+"""
+    python("-c", script)

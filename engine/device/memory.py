@@ -12,7 +12,11 @@ from engine._kernels import cgroups
 _CGROUP_FILES = (
     ("memory.max", "memory.current", ("active_file", "inactive_file")),
     ("memory.high", "memory.current", ("active_file", "inactive_file")),
-    ("memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")),
+    (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_active_file", "total_inactive_file"),
+    ),
 )
 # Slurm's requests, in MiB, and what counts the units that each is for.
 _SLURM_REQUESTS = {

@@ -75,6 +75,9 @@ def _fetch(name: str, path: Path) -> None:
         ) from None
     arcs = Graph(data).csr
     matrix = Graph(arcs + arcs.T).simple(name, keep_weights=False).csr
+    labels = data.y.numpy()
+    if name == "citeseer":  # Its files lack 15 nodes, which PyG gives no features and class 0.
+        labels = np.where(data.x.numpy().any(axis=1), labels, -1)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch_file:
         np.savez_compressed(
@@ -83,5 +86,5 @@ def _fetch(name: str, path: Path) -> None:
             adj_indices=matrix.indices,
             adj_indptr=matrix.indptr,
             adj_shape=matrix.shape,
-            labels=data.y.numpy(),
+            labels=labels,
         )

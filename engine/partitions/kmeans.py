@@ -1,9 +1,20 @@
 """k-means, through scikit-learn."""
 
+import functools
+import importlib
+import random
 import warnings
 
 from engine.arrays import Array
 from engine.randomness import generator
+
+
+@functools.cache
+def _import_sklearn() -> None:
+    """It imports rich, if that is installed, which draws from Python's global generator."""
+    state = random.getstate()
+    importlib.import_module("sklearn.cluster")
+    random.setstate(state)
 
 
 def kmeans(points: Array, k: int, key: int, starts: int = 1, sample: int | None = None) -> Array:
@@ -11,6 +22,7 @@ def kmeans(points: Array, k: int, key: int, starts: int = 1, sample: int | None 
 
     With `sample`, the centres are fitted to that many of the points.
     """
+    _import_sklearn()
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 

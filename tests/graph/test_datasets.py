@@ -24,18 +24,26 @@ def test_published_counts(name, data_dir):
     assert (graph.directed, graph.weighted, graph.n_loops) == (False, False, 0)
 
 
-def test_a_missing_file_is_built_by_pyg_and_saved(data_dir, tmp_path, monkeypatch):
-    from torch_geometric.datasets import EmailEUCore
-
+@pytest.mark.parametrize(
+    ("name", "kind", "raw", "unlabelled"),
+    [
+        ("email_eu", "EmailEUCore", "EmailEUCore", 0),
+        ("citeseer", "Planetoid", "Planetoid/CiteSeer", 15),
+    ],
+)
+def test_a_missing_file_is_built_by_pyg_and_saved(
+    data_dir, tmp_path, monkeypatch, name, kind, raw, unlabelled
+):
     def download(dataset):
-        shutil.copytree(data_dir / "EmailEUCore/raw", dataset.raw_dir, dirs_exist_ok=True)
+        shutil.copytree(data_dir / raw / "raw", dataset.raw_dir, dirs_exist_ok=True)
 
-    expected, expected_labels = load_dataset("email_eu")
+    expected, expected_labels = load_dataset(name)
     monkeypatch.setenv("GRAPHSWEEP_DATA", str(tmp_path / "new"))
-    monkeypatch.setattr(EmailEUCore, "download", download)
-    graph, labels = load_dataset("email_eu")
+    monkeypatch.setattr(f"torch_geometric.datasets.{kind}.download", download)
+    graph, labels = load_dataset(name)
+    assert (labels == -1).sum() == unlabelled
     assert graph.digest(labels) == expected.digest(expected_labels)
-    assert [path.name for path in (tmp_path / "new").iterdir()] == ["email_eu.npz"]
+    assert [path.name for path in (tmp_path / "new").iterdir()] == [f"{name}.npz"]
 
 
 def test_failures_say_what_to_do(tmp_path, monkeypatch):
