@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, converter_for
 from engine.clustering.minimise import with_isolated, without_edgeless_groups
-from engine.clustering.search import EFFORTS, Search, plan_for
+from engine.clustering.search import EFFORTS, Search, budget_for
 from engine.entropy.evaluate import Scorer, tree_saving
 from engine.entropy.networks import Network, between, restricted, within
 from engine.errors import check_choice, check_count
@@ -29,7 +28,12 @@ class EncodingTree:
 
 
 def encoding_tree(
-    graph: Any, depth: int = 2, *, effort: str = "default", seed: int = 0
+    graph: Any,
+    depth: int = 2,
+    *,
+    effort: str = "default",
+    rescale: str | None = None,
+    seed: int = 0,
 ) -> EncodingTree:
     """The `depth` nested partitions of lowest entropy found: depth 1 minimises H2, and 2 H3.
 
@@ -40,14 +44,14 @@ def encoding_tree(
     depth = check_count("depth", depth, 1, MAX_DEPTH)
     check_choice("effort", effort, EFFORTS)
     key = stream_key(seed, "entropy")
-    scorer = Scorer(Graph(graph).simple("An encoding tree"))
+    scorer = Scorer(Graph(graph).rescaled(rescale).simple("An encoding tree"))
     levels, saving = [np.empty(0, np.int32)] * depth, 0.0
     if scorer.active.any():
         search = Search(restricted(scorer.network, scorer.active))
-        plan = plan_for(search.network, effort, free=True)
-        flat = search.run(plan, key)[:4]
-        rounds = 16 if effort == "high" else 6 if plan.starts > 1 else 3
-        grower = _Grower(search.network, rounds, plan.shakes // 4)
+        budget = budget_for(search.network, effort, free=True)
+        flat = search.run(budget, key)[:4]
+        rounds = 16 if effort == "high" else 6 if budget.starts > 1 else 3
+        grower = _Grower(search.network, rounds, budget.perturbations // 4)
 
         def grow(index: int) -> tuple[float, list[Array]]:
             own_key = stream_key(key, "tree", index)
@@ -63,14 +67,14 @@ def encoding_tree(
         saving, levels = max(search.in_parallel(grow, count), key=lambda pair: pair[0])
         levels[-1] = without_edgeless_groups(search.network, levels[-1])
     full = np.stack([with_isolated(level, scorer.active) for level in levels])
-    return EncodingTree(converter_for(graph)(torch.from_numpy(full)), scorer.bits(saving))
+    return EncodingTree(converter_for(graph)(full), scorer.bits(saving))
 
 
 @dataclass(frozen=True)
 class _Grower:
     network: Network
     rounds: int  # The most rounds of improvement after each new level.
-    shakes: int
+    perturbations: int
 
     def grow(self, labels: Array, depth: int, index: int, key: int) -> list[Array]:
         levels = [labels]
@@ -102,7 +106,9 @@ class _Grower:
         starts = [] if current is None else [lift(current, units)]
         if beneath or current is None:
             starts.append(np.arange(search.n_nodes))
-        tries = [search.score(search.descend(start, passes, key, self.shakes)) for start in starts]
+        tries = [
+            search.score(search.descend(start, passes, key, self.perturbations)) for start in starts
+        ]
         return max(tries, key=lambda found: found.saving).labels[units]
 
     def _improve(self, levels: list[Array], key: int) -> list[Array]:

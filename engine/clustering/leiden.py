@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from engine import _kernels as kernels
@@ -32,6 +31,7 @@ def leiden(
     resolution: float | None = None,
     iterations: int | None = None,
     backend: str = "native",
+    rescale: str | None = None,
     seed: int = 0,
 ) -> UserArray:
     """(n,) labels from 0 that maximise modularity or the constant Potts model ("cpm").
@@ -45,7 +45,7 @@ def leiden(
     check_choice("backend", backend, BACKENDS)
     if iterations is not None:
         iterations = check_count("iterations", iterations, 1, 10**6)
-    simple = Graph(graph).simple("Leiden")
+    simple = Graph(graph).rescaled(rescale).simple("Leiden")
     if resolution is not None:
         resolution = check_positive("resolution", resolution)
     elif objective == "cpm":
@@ -53,7 +53,7 @@ def leiden(
     key = stream_key(seed, "leiden")
     network = prepared(simple, backend)
     labels = leiden_labels(network, objective, resolution or 1, key, backend, iterations)
-    return converter_for(graph)(torch.from_numpy(labels))
+    return converter_for(graph)(labels)
 
 
 def prepared(graph: Graph, backend: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import Array
-from engine.clustering.search import Plan, Search, level_above, plan_for
+from engine.clustering.search import Budget, Search, budget_for, level_above
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network, clustered, restricted
 from engine.partitions.rows import compact
@@ -15,12 +15,12 @@ from engine.partitions.rows import compact
 def minimise(
     scorer: Scorer,
     k: int | None,
-    plan: Plan | str,
+    budget: Budget | str,
     key: int,
     alpha: float = 0.0,
     given: Sequence[Array] = (),
 ) -> Array:
-    """(n,) labels from 0, in exactly `k` groups if that is given. `plan` may name an effort.
+    """(n,) labels from 0, in exactly `k` groups if that is given. `budget` may name an effort.
 
     `alpha` subtracts α Σ ln(V_c / n) from H2, with volumes in units of the mean edge weight.
     `given` partitions, of at most k groups, serve as starts.
@@ -30,14 +30,14 @@ def minimise(
     if not n_active:
         return with_isolated(np.empty(0, np.int32), active, k)
     balance = alpha * scorer.volume * math.log(2)
-    toll = -balance * math.log(2 * graph.n_edges / graph.n_nodes)
+    group_cost = -balance * math.log(2 * graph.n_edges / graph.n_nodes)
     # Isolated nodes cost nothing anywhere, so they can make up groups that are not worth having.
     fewest = 1 if k is None else max(1, k - (graph.n_nodes - n_active))
     most = None if k is None else min(k, n_active)
-    search = Search(restricted(scorer.network, active), fewest, most, balance, toll)
-    if isinstance(plan, str):
-        plan = plan_for(search.network, plan, k is None)
-    best = search.run(plan, key, [labels[active] for labels in given])[0].labels
+    search = Search(restricted(scorer.network, active), fewest, most, balance, group_cost)
+    if isinstance(budget, str):
+        budget = budget_for(search.network, budget, k is None)
+    best = search.run(budget, key, [labels[active] for labels in given])[0].labels
     if k is None and not alpha:
         best = without_edgeless_groups(search.network, best)
     return with_isolated(best, active, k)

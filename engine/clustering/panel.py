@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine.arrays import Array, UserArray, converter_for
 from engine.clustering.leiden import leiden
 from engine.clustering.minimise import minimise
 from engine.clustering.peers import greedy_labels, infomap_labels
-from engine.clustering.search import EFFORTS, Plan
-from engine.clustering.spectral import spectral_labels
-from engine.device.selection import resolve_device
+from engine.clustering.search import EFFORTS, Budget
+from engine.device.selection import check_device_name
 from engine.entropy.evaluate import Scorer
 from engine.errors import InputError, check_choice, check_count, check_positive
 from engine.graph.graph import Graph
+from engine.partitions.labels import labels_of
 from engine.partitions.rows import by_size, compact, one_row
 from engine.randomness import stream_key
 
@@ -30,7 +29,10 @@ METHODS = (
     "infomap",
     "greedy_modularity",
 )
-_PANEL_PLANS = {"default": Plan(8, 3, 0), "high": Plan(8, 8, 4)}
+_PANEL_BUDGETS = {
+    "default": Budget(starts=8, passes=3, generations=0, random_starts=True),
+    "high": Budget(starts=8, passes=8, generations=4, random_starts=True),
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def cluster(
     alpha: float = 0.0,
     start: Any = None,
     resolution: float | None = None,
+    regularised: bool = True,
+    rescale: str | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> Clustering:
@@ -60,23 +64,30 @@ def cluster(
 
     The entropy methods take `start`, (n,) labels that serve as one of their starts, and `alpha`,
     which subtracts α Σ ln(V_c / n) from the objective. The Leiden methods take `resolution`.
-    Only the eigenvectors of "spectral" and "se_hybrid" are found on `device`.
+    "spectral" and the spectral start of "se_hybrid" add the mean degree to every degree, unless
+    `regularised` is False; only their eigenvectors are found on `device`.
     """
     check_choice("method", method, METHODS)
     check_choice("effort", effort, EFFORTS)
-    chosen, key = resolve_device(device), stream_key(seed, "entropy")
+    device, key = check_device_name(device), stream_key(seed, "entropy")
     _check_options(method, k, alpha, start, resolution)
-    simple = Graph(graph).simple("Clustering")
+    simple = Graph(graph).rescaled(rescale).simple("Clustering")
     k = None if k is None else check_count("k", k, 1, simple.n_nodes)
-    scorer, spectral_key = Scorer(simple), stream_key(seed, "spectral")
+    scorer = Scorer(simple)
+
+    def spectral(count: int) -> Array:
+        from engine.clustering.spectral import spectral_labels
+
+        return spectral_labels(simple, count, stream_key(seed, "spectral"), device, regularised)
+
     if method in ENTROPY_METHODS:
         given = [] if start is None else [_start_labels(start, scorer, k)]
         if method == "se_hybrid" and k:
-            given.append(spectral_labels(simple, k, spectral_key, chosen))
-        plan = _PANEL_PLANS[effort] if method in NEED_K else effort
-        labels = minimise(scorer, k, plan, key, alpha, given)
+            given.append(spectral(k))
+        budget = _PANEL_BUDGETS[effort] if method in NEED_K else effort
+        labels = minimise(scorer, k, budget, key, alpha, given)
     elif method == "spectral" and k:
-        labels = spectral_labels(simple, k, spectral_key, chosen)
+        labels = spectral(k)
     elif method == "infomap":
         labels = infomap_labels(simple, stream_key(seed, method), 10 if effort == "high" else 1)
     elif method == "greedy_modularity":
@@ -85,7 +96,7 @@ def cluster(
         objective, passes = method.removeprefix("leiden_"), 10 if effort == "high" else None
         labels = leiden(simple, objective, resolution=resolution, iterations=passes, seed=seed)
     labels = by_size(labels)
-    result = converter_for(graph)(torch.from_numpy(labels))
+    result = converter_for(graph)(labels)
     return Clustering(result, scorer.h2(labels), int(labels.max()) + 1, method)
 
 
@@ -103,7 +114,7 @@ def _check_options(method: str, k: Any, alpha: Any, start: Any, resolution: Any)
 
 
 def _start_labels(start: Any, scorer: Scorer, k: int | None) -> Array:
-    labels = compact(one_row(start, scorer.graph.n_nodes) + 1)
+    labels = compact(one_row(labels_of(scorer.graph, start), scorer.graph.n_nodes) + 1)
     if k is not None and (count := len(np.unique(labels[scorer.active]))) > k:
         raise InputError(f"start has {count} groups, counting the unknown as one, but k is {k}")
     return labels

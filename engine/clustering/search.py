@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-import torch
 
 from engine import _kernels as kernels
 from engine.arrays import Array
@@ -20,28 +19,31 @@ from engine.randomness import generator, stream_key
 
 EFFORTS = ("default", "high")
 _TIE = 1e-11
-_MERGE_ABOVE = 1000  # Nodes. Smaller graphs are left to the shakes.
+_MERGE_ABOVE = 1000  # Nodes. Smaller graphs are left to the perturbations.
 _Result = TypeVar("_Result")
 
 
-class Plan(NamedTuple):
+class Budget(NamedTuple):
     starts: int
     passes: int  # The most for each start or cross.
     generations: int  # Rounds in which every partition is crossed with another.
-    shakes: int = 0  # Passes from a disturbed partition, after each start or cross. Free K only.
+    perturbations: int = (
+        0  # Passes from a disturbed partition, after each start or cross. Free K only.
+    )
+    random_starts: bool = False  # At fixed K, whether every start deals the nodes out at random.
 
 
-def plan_for(network: Network, effort: str, free: bool) -> Plan:
+def budget_for(network: Network, effort: str, free: bool) -> Budget:
     """Small graphs get more tries, since they cost next to nothing. Never set by the clock."""
     size = len(network.indices) + 8 * len(network.shares)
     if effort == "high":
         starts = int(np.clip(2e7 // size, 2, 12 if size > 2e4 else 32))
         if free and size < 2e7:
-            return Plan(max(2, starts // 2), 4, 3, 12)
-        return Plan(starts, 8, 4 if size < 2e7 else 1)
+            return Budget(max(2, starts // 2), 4, 3, 12)
+        return Budget(starts, 8, 4 if size < 2e7 else 1)
     if free:
-        return Plan(2, 3, 0, int(np.clip(8000 // size, 2, 32))) if size < 2e6 else Plan(1, 3, 0)
-    return Plan(int(np.clip(8e6 // size, 1, 8 if size > 2e4 else 32)), 3, 1)
+        return Budget(2, 3, 0, int(np.clip(8000 // size, 2, 32))) if size < 2e6 else Budget(1, 3, 0)
+    return Budget(int(np.clip(8e6 // size, 1, 8 if size > 2e4 else 32)), 3, 1)
 
 
 class Found(NamedTuple):
@@ -53,66 +55,77 @@ class Found(NamedTuple):
 class Search:
     """Maximises the saving over partitions into `fewest` to `most` groups.
 
-    Every node of `network` has positive volume. `balance` and `toll` are those of `Rules`.
+    Every node of `network` has positive volume. `balance` and `group_cost` are those of `Rules`.
     """
 
     network: Network
     fewest: int = 1
     most: int | None = None
     balance: float = 0.0
-    toll: float = 0.0
-    strangers: bool = True  # Has no effect with the number of groups free.
+    group_cost: float = 0.0
+    join_unlinked: bool = True  # Has no effect with the number of groups free.
 
     @property
     def n_nodes(self) -> int:
         return len(self.network.shares)
 
     def score(self, labels: Array) -> Found:
-        saving = kernels.entropy.saving(self.network, labels, labels, self.balance, self.toll)
+        saving = kernels.entropy.saving(self.network, labels, labels, self.balance, self.group_cost)
         return Found(labels, saving)
 
-    def descend(self, labels: Array, passes: int, key: int, shakes: int = 0) -> Array:
+    def descend(self, labels: Array, passes: int, key: int, perturbations: int = 0) -> Array:
         """A copy of `labels`, improved."""
         labels, most = labels.astype(np.int32), self.most or self.n_nodes
-        strangers = self.strangers and self.most is not None
-        rules = Rules(self.fewest, most, self.balance, self.toll, strangers)
-        shakes = shakes if self.most is None else 0
-        kernels.clustering.descend(self.network, labels, rules, passes, shakes, key)
+        join_unlinked = self.join_unlinked and self.most is not None
+        rules = Rules(self.fewest, most, self.balance, self.group_cost, join_unlinked)
+        perturbations = perturbations if self.most is None else 0
+        kernels.clustering.descend(self.network, labels, rules, passes, perturbations, key)
         return labels
 
-    def start(self, index: int, passes: int, key: int, shakes: int = 0) -> Array:
+    def start(self, index: int, passes: int, key: int, perturbations: int = 0) -> Array:
         """One run. With a set number of groups, `index` picks how it first reaches that number."""
         singletons = np.arange(self.n_nodes)
         if self.most is None:
-            return self.descend(singletons, passes, key, shakes)
+            return self.descend(singletons, passes, key, perturbations)
         rng = generator(key, "start")
         clusters = Search(self.network).descend(singletons, 1, key)
         if index % 4 == 3 and self.n_nodes < 5000:  # Natural groups can mislead in a noisy graph.
-            labels = rng.permutation(self.n_nodes) % self.most
+            labels = self._dealt(rng)
         elif clusters.max() < self.most:
             labels = self._divide(clusters, index % 2 == 1, rng)
         else:
             # On paths, meshes and trees, evening out volumes too early leaves groups in pieces.
-            first = replace(self, strangers=index % 4 > 0)
+            first = replace(self, join_unlinked=index % 4 > 0)
             coarse = replace(first, network=clustered(self.network, clusters))
             labels = coarse.gather(index % 2 == 1, rng)[clusters]
-            if not first.strangers:
+            if not first.join_unlinked:
                 labels, passes = first.descend(labels, 1, _key(rng)), passes - 1
         return self.descend(labels, passes, stream_key(key, "fixed"))
+
+    def _dealt(self, rng: np.random.Generator) -> Array:
+        """A uniformly random partition into `most` groups of equal size."""
+        assert self.most is not None
+        return rng.permutation(self.n_nodes) % self.most
 
     def gather(self, at_random: bool, rng: np.random.Generator) -> Array:
         """At most `most` groups, by chance or by a rising price on each group."""
         assert self.most is not None
         if at_random:
-            return self.descend(rng.permutation(self.n_nodes) % self.most, 8, _key(rng))
+            return self.descend(self._dealt(rng), 8, _key(rng))
         labels, network = np.arange(self.n_nodes, dtype=np.int32), self.network
         weight = network.inner.sum() + network.weights.sum()
-        toll = (weight or 1.0) / self.n_nodes / 16
+        group_cost = (weight or 1.0) / self.n_nodes / 16
         while (count := len(network.shares)) > self.most:
             merged = np.arange(count, dtype=np.int32)
-            rules = Rules(self.most, count, self.balance, self.toll + toll, self.strangers)
+            rules = Rules(
+                self.most, count, self.balance, self.group_cost + group_cost, self.join_unlinked
+            )
             kernels.clustering.descend(network, merged, rules, 1, 0, _key(rng))
-            labels, network, toll = merged[labels], clustered(network, merged), 1.4 * toll
+            labels, network, group_cost = (
+                merged[labels],
+                clustered(network, merged),
+                1.4 * group_cost,
+            )
         return self.descend(labels, 8, _key(rng))
 
     def _divide(self, labels: Array, evenly: bool, rng: np.random.Generator) -> Array:
@@ -124,37 +137,49 @@ class Search:
             labels = compact(labels + count * moving)
         return at_least(labels, self.fewest, np.argsort(shares * rng.uniform(1, 1.5, self.n_nodes)))
 
-    def cross(self, first: Found, second: Found, passes: int, key: int, shakes: int = 0) -> Found:
+    def cross(
+        self, first: Found, second: Found, passes: int, key: int, perturbations: int = 0
+    ) -> Found:
         """A partition at least as good as `first`."""
         clusters = intersect(first.labels, second.labels)
         coarse = replace(self, network=clustered(self.network, clusters))
         tries = [
-            coarse.descend(lift(each.labels, clusters), 8, key, shakes) for each in (first, second)
+            coarse.descend(lift(each.labels, clusters), 8, key, perturbations)
+            for each in (first, second)
         ]
         tries += [coarse.start(index, 8, stream_key(key, index)) for index in range(2)]
         best = max(map(coarse.score, tries), key=lambda found: found.saving)
-        polished = self.descend(best.labels[clusters], passes, stream_key(key, "polish"), shakes)
+        polished = self.descend(
+            best.labels[clusters], passes, stream_key(key, "polish"), perturbations
+        )
         return self.score(polished)
 
-    def run(self, plan: Plan, key: int, given: Sequence[Array] = ()) -> list[Found]:
+    def run(self, budget: Budget, key: int, given: Sequence[Array] = ()) -> list[Found]:
         """The final partitions, best first. `given` labels take the place of the last starts."""
-        starts = max(plan.starts, len(given))
+        starts = max(budget.starts, len(given))
 
         def begin(index: int) -> Found:
             own_key, spare = stream_key(key, "start", index), starts - 1 - index
             if spare < len(given):
                 labels = at_least(given[spare], self.fewest, np.argsort(self.network.shares))
-                return self.score(self.descend(labels, plan.passes, own_key, plan.shakes))
-            return self.score(self.start(index, plan.passes, own_key, plan.shakes))
+                return self.score(
+                    self.descend(labels, budget.passes, own_key, budget.perturbations)
+                )
+            if budget.random_starts:
+                labels = self._dealt(generator(own_key, "start"))
+                return self.score(self.descend(labels, budget.passes, own_key))
+            return self.score(self.start(index, budget.passes, own_key, budget.perturbations))
 
         population = self.in_parallel(begin, starts)
         if self.most is None and self.n_nodes > _MERGE_ABOVE:
             best = max(population, key=lambda found: found.saving)
             merged = self._merged(best.labels, stream_key(key, "merge"))
             if self.score(merged).saving > best.saving:
-                population[-1] = self.score(self.descend(merged, plan.passes, key, plan.shakes))
-        for generation in range(plan.generations if starts > 1 else 0):
-            population = self._breed(population, plan, stream_key(key, generation))
+                population[-1] = self.score(
+                    self.descend(merged, budget.passes, key, budget.perturbations)
+                )
+        for generation in range(budget.generations if starts > 1 else 0):
+            population = self._breed(population, budget, stream_key(key, generation))
         return self._ranked(population, key)
 
     def _merged(self, labels: Array, key: int) -> Array:
@@ -171,7 +196,7 @@ class Search:
         )
         return self.descend(merged[labels], 1, key)
 
-    def _breed(self, population: list[Found], plan: Plan, key: int) -> list[Found]:
+    def _breed(self, population: list[Found], budget: Budget, key: int) -> list[Found]:
         """The better half stays, each crossed with one partition from either half."""
         ranked = sorted(population, key=lambda found: -found.saving)
         half = (len(ranked) + 1) // 2
@@ -179,7 +204,9 @@ class Search:
         def child(index: int) -> Found:
             mate = (index + 1) % half if index < half and half > 1 else index
             pair = ranked[index % half], ranked[mate]
-            return self.cross(*pair, max(2, plan.passes // 2), stream_key(key, index), plan.shakes)
+            return self.cross(
+                *pair, max(2, budget.passes // 2), stream_key(key, index), budget.perturbations
+            )
 
         return self.in_parallel(child, len(ranked))
 
@@ -204,7 +231,7 @@ class Search:
         entries = len(self.network.indices)
         n_bytes, at_once = 24 * entries + 200 * self.n_nodes, count
         if n_bytes > 1 << 26:
-            at_once = max(1, free_bytes(torch.device("cpu")) // 2 // n_bytes)
+            at_once = max(1, free_bytes() // 2 // n_bytes)
         for first in range(0, count, at_once):
             batch = min(at_once, count - first)
             kernels.run_tasks(body, batch, 10 * entries * batch, first)

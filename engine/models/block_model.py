@@ -4,7 +4,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine.arrays import Array, to_numpy
 from engine.device.selection import check_fits
@@ -28,7 +27,7 @@ class BlockModel:
     ) -> None:
         self.sizes = check_sizes(sizes)
         k, self.n_nodes = len(self.sizes), int(self.sizes.sum())
-        check_fits(f"a graph of {self.n_nodes:,} nodes", 100 * self.n_nodes, torch.device("cpu"))
+        check_fits(f"a graph of {self.n_nodes:,} nodes", 100 * self.n_nodes)
         self.bounds = np.append(0, self.sizes.cumsum())
         self.labels = np.repeat(np.arange(k), self.sizes)
         rates = _non_negative("p_in", p_in, [(), (k,), (k, k)])

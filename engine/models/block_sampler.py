@@ -1,7 +1,6 @@
 """Drawing a block model's edges, in pieces that do not depend on the number of threads."""
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from engine import _kernels as kernels
@@ -29,7 +28,7 @@ def sample_blocks(model: BlockModel, seed: int) -> Graph:
         rate = sparse.csr_array([[model.across]])
         layers.append(_Walk(order, weights, bounds, rate, model.labels[order]))
     n_edges = sum(walk.expected.sum() for walk in layers)
-    check_fits(f"sampling {n_edges:,.0f} edges", _BYTES_PER_EDGE * n_edges, torch.device("cpu"))
+    check_fits(f"sampling {n_edges:,.0f} edges", _BYTES_PER_EDGE * n_edges)
     ends = np.concatenate(
         [edges for at, walk in enumerate(layers) for edges in walk.sample(stream_key(key, at))]
     )

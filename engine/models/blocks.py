@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine.arrays import Array
 from engine.device.selection import check_fits
@@ -25,7 +24,7 @@ def power_law_weights(
     n: int, exponent: float = 2.5, *, largest: float | None = None, seed: int = 0
 ) -> Array:
     """(n,) weights of mean 1, with density ∝ x^−exponent up to `largest` times the least."""
-    check_fits("the weights", 24 * check_count("n", n, 1, MAX_NODES), torch.device("cpu"))
+    check_fits("the weights", 24 * check_count("n", n, 1, MAX_NODES))
     if check_positive("exponent", exponent) < 1.1:
         raise InputError(f"exponent must be at least 1.1, not {exponent!r}")
     if largest is not None and check_positive("largest", largest) < 1:
@@ -74,7 +73,7 @@ def sample_bipartite_groups(
     k = len(check_sizes(sizes))
     if k % 2:
         raise InputError(f"bipartite groups come in pairs, but {k} sizes were given")
-    check_fits(f"the matrix of {k:,} groups", 40 * k * k, torch.device("cpu"))
+    check_fits(f"the matrix of {k:,} groups", 40 * k * k)
     matrix = np.full((k, k), check_probability("p_other", p_other))
     matrix[np.arange(k), np.arange(k) ^ 1] = check_probability("p_across", p_across)
     return sample_sbm(sizes, matrix, seed=seed)

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine.arrays import Array
 from engine.device.selection import check_fits
@@ -27,7 +26,7 @@ def expected_dcsbm(
 
 def _expected(model: BlockModel) -> tuple[Graph, Array]:
     n, labels = model.n_nodes, model.labels
-    check_fits(f"the expected graph of {n:,} nodes", 48 * n * n, torch.device("cpu"))
+    check_fits(f"the expected graph of {n:,} nodes", 48 * n * n)
     matrix = np.outer(model.weights, model.weights) * model.rates()[labels][:, labels]
     np.fill_diagonal(matrix, 0)
     return Graph(np.minimum(matrix, 1, out=matrix)), labels

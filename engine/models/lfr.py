@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine.arrays import Array
 from engine.device.selection import check_fits
@@ -16,7 +15,7 @@ from engine.graph.convert import MAX_NODES
 from engine.graph.graph import Graph
 from engine.models.block_model import check_probability
 from engine.models.block_sampler import graph_of_edges
-from engine.partitions.labels import encode_labels
+from engine.partitions.labels import encode_labels, labels_of
 from engine.randomness import generator, stream_key
 
 _GENERATOR_LOCK = threading.Lock()
@@ -50,7 +49,7 @@ def sample_lfr(
         if not 1 <= check_positive(name, exponent) <= 10:
             raise InputError(f"{name} must lie between 1 and 10, not at {exponent!r}")
     mu = check_probability("mu", mu)
-    check_fits(f"an LFR graph of {n:,} nodes", n * (200 + 40 * mean_degree), torch.device("cpu"))
+    check_fits(f"an LFR graph of {n:,} nodes", n * (200 + 40 * mean_degree))
     with _seeded_networkit(stream_key(seed, "lfr")):
         lfr = networkit.generators.LFRGenerator(n)
         try:
@@ -90,10 +89,10 @@ def _seeded_networkit(key: int) -> Iterator[None]:
             networkit.setSeed(int.from_bytes(draws), True)
 
 
-def mixing(graph: Any, labels: Any) -> float:
+def mixing(graph: Any, labels: Any, *, rescale: str | None = None) -> float:
     """The realised μ: the mean, over nodes with edges, of the share that leaves their group."""
-    simple = Graph(graph).simple("The mixing parameter")
-    codes = encode_labels(labels, simple.n_nodes)[0]
+    simple = Graph(graph).rescaled(rescale).simple("The mixing parameter")
+    codes = encode_labels(labels_of(simple, labels), simple.n_nodes)[0]
     if codes.ndim != 1 or not simple.n_edges:
         raise InputError("the mixing parameter needs one row of labels and at least one edge")
     edges = simple.csr.tocoo()

@@ -1,18 +1,20 @@
 """Random dot product graphs: independent edges with probability X[i] · X[j]."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
 from engine import _kernels as kernels
 from engine.arrays import Array, to_numpy
-from engine.device.adjacency import BitAdjacency
 from engine.device.selection import check_fits, resolve_device
-from engine.device.tensors import key_tensor, to_tensor
 from engine.errors import InputError, check_count, check_positive
 from engine.randomness import generator, stream_key
+
+if TYPE_CHECKING:
+    import torch
+
+    from engine.device.adjacency import BitAdjacency
 
 _ROUND_OFF = 1e-6
 _LONGEST_ROW = 4.0  # Fixed point must fit 32 bits, and sums of products 64.
@@ -49,8 +51,13 @@ def sample_rdpg(positions: Any, seed: int = 0, device: str = "auto") -> Any:
     return graphs if checked.ndim == 3 else graphs[0]
 
 
-def sample_adjacency(positions: Array, keys: Sequence[int], device: torch.device) -> BitAdjacency:
+def sample_adjacency(
+    positions: Array, keys: Sequence[int], device: "torch.device"
+) -> "BitAdjacency":
     """Graphs from trusted (B, n, d) positions. Graphs with one key threshold the same draws."""
+    from engine.device.adjacency import BitAdjacency
+    from engine.device.tensors import key_tensor, to_tensor
+
     batch, n, _ = positions.shape
     check_fits(f"sampling {batch} dense graphs of {n:,} nodes", batch * n * n / 8, device)
     fixed_point = np.rint(positions.transpose(0, 2, 1) * 2.0**kernels.device.FRACTION_BITS)

@@ -1,37 +1,46 @@
-"""Batches of labels as integer tensors. Integers, the usual case, are neither sorted nor copied."""
+"""Batches of labels, on the host or a GPU. Integers, the usual case, are not sorted or copied."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from engine.arrays import Array, comes_from
-from engine.device.tensors import shared_tensor, to_tensor
+from engine.arrays import Array, comes_from, to_numpy
+from engine.device.selection import choose_gpu
 from engine.errors import InputError
 from engine.partitions.labels import encode_labels
 
-_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+if TYPE_CHECKING:
+    import torch
+
+# (P, n) integers: a NumPy array for work on the host, and a tensor for work on a GPU.
+Rows = Any
 _LABELS_AT_ONCE = 1 << 23
 
 
-def label_rows(labels: Any, n_nodes: int | None, device: torch.device) -> tuple[Tensor, bool]:
-    """(P, n) integers of any size, −1 where unknown, and whether `labels` was a single row."""
-    if comes_from(labels, "cupy"):
-        labels = shared_tensor(labels)
-    elif isinstance(labels, np.ndarray) and np.can_cast(labels.dtype, np.int64):
-        # torch does little with wider unsigned types.
-        kind = np.uint8 if labels.dtype == np.uint8 else np.promote_types(labels.dtype, np.int8)
-        labels = to_tensor(labels, torch.device("cpu"), kind)
-    if not (isinstance(labels, Tensor) and labels.dtype in _INTEGERS):
-        codes = encode_labels(labels, _width(labels) if n_nodes is None else n_nodes)[0]
-        labels = torch.from_numpy(codes)
-    shape = tuple(labels.shape)
-    if labels.ndim not in (1, 2) or not labels.numel():
+def label_rows(labels: Any, n_nodes: int | None) -> tuple[Rows, bool]:
+    """(P, n) integers of any size, −1 where unknown, and whether `labels` was a single row.
+
+    Integers on a GPU stay there.
+    """
+    rows: Rows = None
+    if comes_from(labels, "cupy") or getattr(labels, "is_cuda", False):
+        from engine.partitions.gpu_rows import integer_tensor
+
+        rows = integer_tensor(labels)
+    elif comes_from(labels, "numpy", "torch"):
+        labels = to_numpy(labels)
+        if np.can_cast(labels.dtype, np.int64):
+            # torch does little with wider unsigned types.
+            kind = np.uint8 if labels.dtype == np.uint8 else np.promote_types(labels.dtype, np.int8)
+            rows = np.require(labels, kind, ["C"])
+    if rows is None:
+        rows = encode_labels(labels, _width(labels) if n_nodes is None else n_nodes)[0]
+    shape = tuple(rows.shape)
+    if len(shape) not in (1, 2) or 0 in shape:
         raise InputError(f"labels must have shape (n,) or (P, n) and not be empty, not {shape}")
     if n_nodes not in (None, shape[-1]):
         raise InputError(f"labels of shape {shape} were given for {n_nodes} nodes")
-    return labels.reshape(-1, shape[-1]).to(device).contiguous(), labels.ndim == 1
+    return rows.reshape(-1, shape[-1]), len(shape) == 1
 
 
 def _width(labels: Any) -> int:
@@ -39,22 +48,49 @@ def _width(labels: Any) -> int:
     return shape[-1] if shape else 0
 
 
-def in_chunks(rows: Tensor) -> tuple[Tensor, ...]:
+def gpu_for(rows: Rows, device: str, nanoseconds: float) -> "torch.device | None":
+    """Where to score `rows`, given a rough cost on the host."""
+    on_host = isinstance(rows, np.ndarray)
+    return choose_gpu(device, cpu_seconds=nanoseconds / 1e9 if on_host else None)
+
+
+def placed(rows: Rows, gpu: "torch.device | None") -> Rows:
+    if gpu is None:
+        return np.ascontiguousarray(to_numpy(rows))
+    from engine.partitions.gpu_rows import uploaded
+
+    return uploaded(rows, gpu)
+
+
+def in_chunks(rows: Rows) -> list[Rows]:
     """Views of a batch that are cheap to copy as int64, in whole tiles of 64 where they fit."""
-    fitting = max(1, _LABELS_AT_ONCE // rows[0].numel())
-    return rows.split(fitting // 64 * 64 or fitting)
+    fitting = max(1, _LABELS_AT_ONCE // int(np.prod(rows.shape[1:])))
+    step = fitting // 64 * 64 or fitting
+    return [rows[first : first + step] for first in range(0, len(rows), step)]
 
 
-def coded_rows(rows: Tensor) -> tuple[Tensor, int]:
+def coded_rows(rows: Rows) -> tuple[Rows, int]:
     """The same partitions as int64 codes from −1 to below 4 n, and the largest code."""
-    lowest, highest = map(int, rows.aminmax())
+    lowest, highest, on_host = int(rows.min()), int(rows.max()), isinstance(rows, np.ndarray)
+    rows = np.ascontiguousarray(rows, np.int64) if on_host else rows.long()
     if lowest >= -1 and highest < 4 * rows.shape[1]:
-        return rows.long(), highest
-    rows = rows.long()
-    ordered, order = rows.sort(1)
-    ranks = (ordered.diff(dim=1, prepend=ordered[:, :1]) != 0).cumsum(1)
-    codes = torch.empty_like(rows).scatter_(1, order, ranks).masked_fill_(rows == -1, -1)
-    return codes, rows.shape[1] - 1
+        return rows, highest
+    if on_host:
+        codes = np.stack([np.unique_inverse(row).inverse_indices for row in rows])
+        return np.where(rows == -1, -1, codes), rows.shape[1] - 1
+    from engine.partitions.gpu_rows import ranks
+
+    return ranks(rows), rows.shape[1] - 1
+
+
+def parent_labels(coarse: Rows, fine: Rows, bound: int) -> Rows:
+    """For each node, the `coarse` label of one member of its group in `fine`, below `bound`."""
+    if not isinstance(fine, np.ndarray):
+        return coarse.new_empty(len(fine), bound).scatter_(1, fine, coarse).gather(1, fine)
+    cells = fine + bound * np.arange(len(fine))[:, None]
+    parents = np.empty(len(fine) * bound, coarse.dtype)
+    parents[cells] = coarse
+    return parents[cells]
 
 
 def one_row(labels: Any, n_nodes: int) -> Array:

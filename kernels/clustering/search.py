@@ -11,12 +11,12 @@ import numpy as np
 
 from ..entropy.network import TINY, Network, add_links, contract, random_below, shuffle_range
 from ..runtime import Array, inline, jit
-from .shaking import keep_better, seed_groups
+from .perturbation import keep_better, seed_groups
 
 # Columns of a group's row, which an edge reaches with one cache miss.
 _SHARE, _INNER, _LOG, _LINK = range(4)
-_ALL_STRANGERS = 12
-_SOME_STRANGERS = 3
+_ALL_UNLINKED = 12
+_SOME_UNLINKED = 3
 _SWEEPS = 64
 _ROUND_OFF = 1e-13
 
@@ -25,8 +25,8 @@ class Rules(NamedTuple):
     fewest: int  # No move takes the number of groups below this,
     most: int  # or above this.
     balance: float  # A reward for each group's ln(share).
-    toll: float  # A price for each group.
-    strangers: bool  # Whether a node may join a group that it has no edge to, if it has others.
+    group_cost: float  # A price for each group.
+    join_unlinked: bool  # Whether a node may join a group that it has no edge to, if it has others.
     resolution: float = 0.0  # 0 for structural entropy.
 
 
@@ -49,8 +49,8 @@ def _alone(share: float, inner: float, rules: Rules) -> float:
     if rules.resolution:
         return inner - rules.resolution * share * share
     if inner == rules.balance:
-        return -rules.toll
-    return (rules.balance - inner) * np.log(share) - rules.toll
+        return -rules.group_cost
+    return (rules.balance - inner) * np.log(share) - rules.group_cost
 
 
 @inline
@@ -129,9 +129,9 @@ def _move(network: Network, labels: Array, count: int, rules: Rules, state: Arra
         if alone and count <= rules.fewest:
             continue
         n_seen = add_links(network, u, labels, links, seen, np.int64(0))
-        if rules.strangers or (n_seen == 0 and rules.toll > 0):
-            for t in range(used if used <= _ALL_STRANGERS else _SOME_STRANGERS):
-                c = t if used <= _ALL_STRANGERS else labels[random_below(state, n)]
+        if rules.join_unlinked or (n_seen == 0 and rules.group_cost > 0):
+            for t in range(used if used <= _ALL_UNLINKED else _SOME_UNLINKED):
+                c = t if used <= _ALL_UNLINKED else labels[random_below(state, n)]
                 if sizes[c] and links[c] == 0:
                     seen[n_seen], links[c] = c, TINY
                     n_seen += 1
@@ -209,11 +209,11 @@ def _refine(network: Network, labels: Array, resolution: float, state: Array) ->
 
 @jit
 def descend(
-    network: Network, labels: Array, rules: Rules, passes: int, shakes: int, key: int
+    network: Network, labels: Array, rules: Rules, passes: int, perturbations: int, key: int
 ) -> int:
     """Improve (n,) int32 labels below n in place; they end compact. Returns the group count.
 
-    `passes` end early once two in a row gain nothing. Each of the `shakes` that follow is a pass
+    `passes` end early once two in a row gain nothing. Each of the `perturbations` is a pass
     from a disturbed partition; they are for entropy with the number of groups free.
     """
     n = len(labels)
@@ -221,7 +221,7 @@ def descend(
     before = np.empty(n, np.int32)
     state[0] = key
     count, idle = _compact(labels, table), 0
-    for step in range(passes + shakes):
+    for step in range(passes + perturbations):
         if step < passes and idle >= 2:
             continue
         level, current, gained = network, labels, 0.0
@@ -250,6 +250,6 @@ def descend(
             labels[u] = current[node_of[u]]
         idle = 0 if gained > 0 else idle + 1
         if step >= passes:
-            keep_better(network, before, labels, rules.balance, rules.toll)
+            keep_better(network, before, labels, rules.balance, rules.group_cost)
             count = _compact(labels, table)
     return count

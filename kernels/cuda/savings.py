@@ -36,7 +36,7 @@ def _node_major(labels: Tensor, dtype: torch.dtype) -> Tensor:
 def _slab_savings(
     codes: tl.tensor,
     bins: tl.tensor,
-    middles: tl.tensor,
+    upper_starts: tl.tensor,
     indptr: tl.tensor,
     indices: tl.tensor,
     weights: tl.tensor,
@@ -56,7 +56,7 @@ def _slab_savings(
     for u in range(slab * NODES, tl.minimum(slab * NODES + NODES, n)):
         own = tl.load(codes + u * width + lanes, inside, 0)
         same = tl.zeros((PARTITIONS,), tl.int32 if weights is None else tl.float64)
-        for entry in range(tl.load(middles + u), tl.load(indptr + u + 1)):
+        for entry in range(tl.load(upper_starts + u), tl.load(indptr + u + 1)):
             v = tl.load(indices + entry).to(tl.int64)
             match = tl.load(codes + v * width + lanes, inside, 0) == own
             if weights is None:
@@ -68,8 +68,8 @@ def _slab_savings(
     tl.store(out + slab * width + lanes, total, inside)
 
 
-def savings(
-    network: Any, middles: Any, weighted: bool, labels: Tensor, bins: Tensor | None
+def batch_savings(
+    network: Any, upper_starts: Any, weighted: bool, labels: Tensor, bins: Tensor | None
 ) -> Tensor:
     n, device = labels.shape[1], labels.device
     layers = [rows for rows in (labels, bins) if rows is not None]
@@ -77,7 +77,7 @@ def savings(
     lowest, highest = min(extremes), max(extremes)
     if lowest < -1 or highest >= 4 * n + 255:
         return labels.new_full((len(labels),), torch.nan, dtype=torch.float64)
-    arrays = middles, network.indptr, network.indices, network.weights if weighted else None
+    arrays = upper_starts, network.indptr, network.indices, network.weights if weighted else None
     graph = [None if part is None else torch.from_numpy(part).to(device) for part in arrays]
     # Volumes are summed in fixed point, where the order of additions cannot matter.
     units = (torch.from_numpy(network.shares).to(device) * _UNIT).long()[:, None]

@@ -69,17 +69,17 @@ def add_links(network: Network, u: int, labels: Array, links: Array, seen: Array
 
 
 @jit
-def degrees_and_middles(indptr: Array, indices: Array, weights: Array) -> tuple[Array, Array]:
+def degrees_and_upper_starts(indptr: Array, indices: Array, weights: Array) -> tuple[Array, Array]:
     """Row sums, and where each sorted row passes the diagonal."""
     n = len(indptr) - 1
-    degrees, middles = np.empty(n), np.empty(n, np.int64)
+    degrees, upper_starts = np.empty(n), np.empty(n, np.int64)
     for u in range(n):
-        degree, middle = 0.0, indptr[u]
+        degree, upper_start = 0.0, indptr[u]
         for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
             degree += weights[entry]
-            middle += indices[entry] < u
-        degrees[u], middles[u] = degree, middle
-    return degrees, middles
+            upper_start += indices[entry] < u
+        degrees[u], upper_starts[u] = degree, upper_start
+    return degrees, upper_starts
 
 
 @jit
@@ -95,8 +95,10 @@ def packed_network(words: Array, n_edges: int) -> Network:
 
 
 @jit
-def saving(network: Network, labels: Array, bins: Array, balance: float, toll: float) -> float:
-    """Σ (balance − I) ln s − toll over `bins`, where I is the weight inside groups of `labels`.
+def saving(
+    network: Network, labels: Array, bins: Array, balance: float, group_cost: float
+) -> float:
+    """Σ (balance − I) ln s − group_cost over `bins`; I is the weight inside groups of `labels`.
 
     Both are int32 from 0. `bins` are the labels themselves, or a level above them.
     """
@@ -114,7 +116,7 @@ def saving(network: Network, labels: Array, bins: Array, balance: float, toll: f
     total = 0.0
     for c in range(top + 1):
         if groups[c, 0] > 0:
-            total += (balance - groups[c, 1]) * np.log(groups[c, 0]) - toll
+            total += (balance - groups[c, 1]) * np.log(groups[c, 0]) - group_cost
     return total
 
 

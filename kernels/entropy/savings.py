@@ -7,10 +7,8 @@ Labels are laid out node-major in 8 or 16 bits, a cache line to a node, so that 
 from typing import Any
 
 import numpy as np
-import torch
 from llvmlite import ir
 from numba.extending import intrinsic
-from torch import Tensor
 
 from .. import simd
 from ..runtime import Array, jit, run_tasks, triton_body
@@ -63,7 +61,7 @@ def _transpose(rows: Array, bits: int, words: Array) -> int:
 @jit
 def _tile_savings(
     network: Network,
-    middles: Array,
+    upper_starts: Array,
     codes: Array,
     bins: Array,
     n_codes: int,
@@ -75,9 +73,9 @@ def _tile_savings(
     indptr, indices, weights, shares, _ = network
     width, counting = len(lanes), tallies.itemsize < 8
     groups, pairs = np.zeros(2 * width * n_codes), np.empty(2 * width)
-    for u in range(len(middles)):
+    for u in range(len(upper_starts)):
         own, share = simd.load(codes, u * width, lanes), shares[u]
-        first, last = middles[u], indptr[u + 1]
+        first, last = upper_starts[u], indptr[u + 1]
         while True:
             stop = min(last, first + 255) if counting else last
             sums = simd.zeros(tallies, lanes)
@@ -119,12 +117,12 @@ def _tiles(
     start: int,
     stop: int,
     network: Network,
-    middles: Array,
+    upper_starts: Array,
     weighted: bool,
     layers: list[Array],
     out: Array,
 ) -> None:
-    size = 8 * len(middles) * len(layers)
+    size = 8 * len(upper_starts) * len(layers)
     padded = np.empty(size + 8, np.int64)
     skip = -padded.ctypes.data % 64 // 8
     words = padded[skip : skip + size].reshape(len(layers), -1, 8)
@@ -133,7 +131,7 @@ def _tiles(
         tile, seen = slice(first, min(last, first + 512 // bits)), 0
         for rows, packed in zip(layers, words, strict=True):
             seen |= _transpose(rows[tile], bits, packed)
-        if seen >> 16 or seen > 8 * len(middles) + 255:
+        if seen >> 16 or seen > 8 * len(upper_starts) + 255:
             _one_by_one(network, [rows[tile] for rows in layers], out[tile])
         elif seen >> bits:
             bits = 16
@@ -142,27 +140,27 @@ def _tiles(
             codes, lanes = words.view(f"u{bits // 8}"), _LANES[bits]
             tallies = np.empty(64, np.float64 if weighted else codes.dtype)
             _tile_savings(
-                network, middles, codes[0], codes[-1], seen + 1, lanes, tallies, out[tile]
+                network, upper_starts, codes[0], codes[-1], seen + 1, lanes, tallies, out[tile]
             )
         first = tile.stop
 
 
-def savings(
-    network: Network, middles: Array, weighted: bool, labels: Tensor, bins: Tensor | None = None
-) -> Tensor:
-    """(P,) float64 from (P, n) integer labels, on their device. −1 is a label like any other.
+def batch_savings(
+    network: Network, upper_starts: Array, weighted: bool, labels: Any, bins: Any = None
+) -> Any:
+    """(P,) float64 from (P, n) integer labels, as an array or tensor like them.
 
-    `bins` are those of `saving`. Rows of `network` are sorted. A row of labels below −1, or far
-    above n, may give NaN.
+    −1 is a label like any other. `bins` are those of `saving`. Rows of `network` are sorted. A
+    row of labels below −1, or far above n, may give NaN.
     """
     if cuda := triton_body(labels, "savings"):
-        return cuda.savings(network, middles, weighted, labels, bins)
-    layers = [rows.numpy() for rows in (labels, bins) if rows is not None]
+        return cuda.batch_savings(network, upper_starts, weighted, labels, bins)
+    layers = [np.asarray(rows) for rows in (labels, bins) if rows is not None]
     out = np.empty(len(labels))
     if len(out) <= _FEW_ROWS:
         _one_by_one(network, layers, out)
     else:
         tiles = -(-len(out) // 64)
-        cost = tiles * (len(network.indices) / 2 + 100 * len(middles))
-        run_tasks(_tiles, tiles, cost, network, middles, weighted, layers, out)
-    return torch.from_numpy(out)
+        cost = tiles * (len(network.indices) / 2 + 100 * len(upper_starts))
+        run_tasks(_tiles, tiles, cost, network, upper_starts, weighted, layers, out)
+    return out if isinstance(labels, np.ndarray) else labels.new_tensor(out, dtype=float)

@@ -21,16 +21,16 @@ def symmetric_csr(ends: Array, n: int) -> tuple[Array, Array]:
         indices[cursor[high]] = min(ends[edge, 0], ends[edge, 1])
         cursor[high] += 1
     # Transposing sorts: the lower triangle gives the upper in order, which then gives it back.
-    middles = cursor.copy()
+    upper_starts = cursor.copy()
     for u in range(n):
-        for entry in range(indptr[u], middles[u]):
+        for entry in range(indptr[u], upper_starts[u]):
             v = np.uint32(indices[entry])
             indices[cursor[v]] = u
             cursor[v] += 1
     for u in range(n):
         cursor[u] = indptr[u]
     for u in range(n):
-        for entry in range(middles[u], indptr[u + 1]):
+        for entry in range(upper_starts[u], indptr[u + 1]):
             v = np.uint32(indices[entry])
             indices[cursor[v]] = u
             cursor[v] += 1

@@ -1,8 +1,8 @@
 """What NMI, ARI and VI need of a contingency table."""
 
+from typing import Any
+
 import numpy as np
-import torch
-from torch import Tensor
 
 from ..runtime import Array, inline, jit, run_tasks, triton_body
 
@@ -72,20 +72,21 @@ def _sorted_sums(
             sizes[label] = 0
 
 
-def contingency_sums(rows: Tensor, classes: Tensor, bound: int) -> Tensor:
+def contingency_sums(rows: Any, classes: Any, bound: int) -> Any:
     """(P, 3, 3): Σ c ln c, Σ c (c − 1) / 2 and Σ c, over the groups, the classes and the cells.
 
     rows: (P, n) and classes: (1, n) or (P, n), int64 from −1 to below `bound`. A node that is −1
-    in either is left out.
+    in either is left out. Arrays give an array, and tensors a tensor.
     """
     if cuda := triton_body(rows, "contingency"):
         return cuda.contingency_sums(rows, classes, bound)
+    if not isinstance(rows, np.ndarray):
+        return rows.new_tensor(contingency_sums(rows.numpy(), classes.numpy(), bound), dtype=float)
     out, width = np.zeros((len(rows), 3, 3)), int(classes.max()) + 2
     if (bound + 1) * width <= 2 * rows.shape[1]:
-        pair = rows.numpy(), classes.numpy()
-        run_tasks(_table_sums, len(rows), rows.numel(), *pair, bound, width, out)
+        run_tasks(_table_sums, len(rows), rows.size, rows, classes, bound, width, out)
     else:
-        sorted_classes, order = classes.sort(dim=1, stable=True)
-        arrays = rows.numpy(), order.numpy(), sorted_classes.numpy()
-        run_tasks(_sorted_sums, len(rows), 2 * rows.numel(), *arrays, bound, out)
-    return torch.from_numpy(out)
+        order = classes.argsort(1)
+        arrays = rows, order, np.take_along_axis(classes, order, 1)
+        run_tasks(_sorted_sums, len(rows), 2 * rows.size, *arrays, bound, out)
+    return out

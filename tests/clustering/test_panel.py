@@ -7,6 +7,7 @@ from sklearn.cluster import spectral_clustering
 
 from engine import InputError, ari, cluster, load_dataset
 from engine.clustering.panel import CHOOSE_K, METHODS, NEED_K
+from engine.clustering.search import Search
 from tests.entropies import planted, slow_entropy
 from tests.graphs import random_graph
 
@@ -62,7 +63,23 @@ def test_exactly_k_groups_among_78_components(data_dir):
 def test_spectral_matches_scikit_learn():
     matrix, _ = planted([90, 80, 70], 0.2, 0.04)
     theirs = spectral_clustering(matrix, n_clusters=3, random_state=0)
-    assert ari(cluster(matrix, "spectral", 3).labels, theirs) > 0.97
+    assert ari(cluster(matrix, "spectral", 3, regularised=False).labels, theirs) > 0.97
+
+
+@pytest.mark.parametrize(("method", "random"), [("se_pure", 8), ("se_hybrid", 7)])
+def test_the_panels_starts_are_random(monkeypatch, method, random):
+    matrix, labels = planted([40] * 3, 0.5, 0.01)
+    starts, descend = [], Search.descend
+
+    def recording(self, start, *arguments):
+        if self.most is not None:
+            starts.append(start)
+        return descend(self, start, *arguments)
+
+    monkeypatch.setattr(Search, "descend", recording)
+    cluster(matrix, method, 3)
+    assert len({start.tobytes() for start in starts}) == 8
+    assert (ari(np.stack(starts), labels) < 0.1).sum() == random
 
 
 def test_a_tensor_gives_a_tensor():

@@ -17,7 +17,23 @@ def test_rewiring_keeps_degrees_and_weights(n, density, weighted, seed):
     np.testing.assert_array_equal(rewired, rewired.T)
     np.testing.assert_array_equal((rewired > 0).sum(1), (matrix > 0).sum(1))
     np.testing.assert_array_equal(np.sort(rewired, None), np.sort(matrix, None))
+    np.testing.assert_allclose(rewired.sum(1), matrix.sum(1), rtol=0.1)
     assert not rewired.trace()
+
+
+@given(st.integers(2, 40), st.floats(0.1, 3), st.integers(0, 99))
+def test_small_counts_keep_their_weighted_degrees_exactly(n, mean, seed):
+    counts = np.triu(np.random.default_rng(seed).poisson(mean, (n, n)).clip(max=10), 1)
+    rewired = models.rewire(counts + counts.T, seed=seed)
+    np.testing.assert_array_equal(rewired.csr.sum(1), (counts + counts.T).sum(1))
+
+
+def test_a_complete_graph_of_two_weights_is_rewired_uniformly():
+    ring = np.roll(np.eye(5), 1, 0)
+    matrix = 1 - np.eye(5) + ring + ring.T
+    counts = collections.Counter(models.rewire(matrix, seed=s).digest() for s in range(240))
+    assert len(counts) == 12  # The labelled cycles on five nodes.
+    assert stats.chisquare(list(counts.values())).pvalue > 0.001
 
 
 def test_rewiring_is_uniform_over_the_graphs_with_those_degrees():

@@ -3,20 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
-
 from engine.arrays import UserArray, converter_for
 from engine.clustering.panel import cluster
-from engine.device.selection import resolve_device
+from engine.device.selection import check_device_name
 from engine.entropy.evaluate import Scorer
 from engine.errors import InputError, check_count
 from engine.graph.graph import Graph
+from engine.inference.audit.candidates import ROUND_OFF
 from engine.inference.audit.failure_modes import FailureMode, failure_modes
 from engine.inference.audit.margins import Margin, counted_classes, measure_margin
-from engine.inference.audit.rivals import ROUND_OFF
 from engine.inference.audit.structure import Structure, check_structure, default_resamples
 from engine.inference.audit.wording import describe
 from engine.inference.resampling import MAX_RESAMPLES, Progress
+from engine.partitions.labels import labels_of
 from engine.partitions.rows import one_row
 from engine.randomness import stream_key
 
@@ -47,6 +46,7 @@ def audit(
     *,
     radius: float | None = None,
     resamples: int | None = None,
+    rescale: str | None = None,
     seed: int = 0,
     device: str = "auto",
     progress: Progress | None = None,
@@ -58,7 +58,8 @@ def audit(
     than on `resamples` degree-preserving rewirings (by default 19, down to 4 at a million edges;
     0 skips that check). Otherwise the audit is *inconclusive*. `progress` follows the rewirings.
     """
-    chosen, scorer = resolve_device(device), Scorer(Graph(graph).simple("An audit"))
+    check_device_name(device)
+    scorer = Scorer(Graph(graph).rescaled(rescale).simple("An audit"))
     simple, convert = scorer.graph, converter_for(graph)
     if not simple.n_edges:
         raise InputError("an audit needs a graph with at least one edge")
@@ -68,9 +69,9 @@ def audit(
         raise InputError(f"resamples must be 0, or at least 3 to show a spread, not {resamples}")
     codes, margins = None, {}
     if labels is not None:
-        codes = one_row(labels, simple.n_nodes)
+        codes = one_row(labels_of(simple, labels), simple.n_nodes)
         for name, k in ("free", None), ("fixed", counted_classes(scorer, codes)[1]):
-            margins[name] = measure_margin(scorer, codes, k, radius, seed, chosen, convert)
+            margins[name] = measure_margin(scorer, codes, k, radius, seed, device, convert)
     elif radius is not None:
         raise InputError("radius is a distance from the labels, but none were given")
 
@@ -92,7 +93,7 @@ def audit(
         summary=describe(verdicts, margins, checks, modes),
         h1=scorer.h1,
         h2=best.entropy,
-        partition=convert(torch.from_numpy(best.labels)),
+        partition=convert(best.labels),
         margins=margins,
         structure=checks["free"],
         fixed_structure=checks.get("fixed"),

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, converter_for
-from engine.clustering.search import Search, plan_for
-from engine.device.selection import resolve_device
+from engine.clustering.search import Search, budget_for
+from engine.device.selection import check_device_name
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network
 from engine.errors import InputError, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.inference.audit import regrouping
-from engine.inference.audit.rivals import ROUND_OFF, SEARCH, Rival, Rivals, Trials
+from engine.inference.audit.candidates import ROUND_OFF, SEARCH, Candidate, Candidates, Trials
 from engine.partitions import perturbations
 from engine.partitions.agreement import shannon_entropy
+from engine.partitions.labels import labels_of
 from engine.partitions.rows import one_row
 from engine.randomness import generator, stream_key
 
@@ -41,7 +41,7 @@ class Margin:
     witness: UserArray | None  # (n,) the partition that attains it; −1 where nodes do not count.
     witness_vi: float | None
     entropy: float  # H2 of the labels.
-    k: int | None  # The number of groups that every rival has, or None if it was free.
+    k: int | None  # The number of groups that every candidate has, or None if it was free.
     trials: Trials
 
 
@@ -51,19 +51,21 @@ def margin(
     k: int | None = None,
     *,
     radius: float | None = None,
+    rescale: str | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> Margin:
     """The least rise in H2 over partitions at least a given VI from the labels, with a witness.
 
-    Rivals have any number of groups, or exactly `k`. They come from random perturbations, the
+    Candidates have any number of groups, or exactly `k`. They come from random perturbations, the
     minimiser, the cheapest merges and splits, and a search held outside each radius. `radius`
     defaults to a quarter of the labels' Shannon entropy. Only nodes with an edge and a known label
-    count; the others stay one group apart. Rivals are scored on `device` and found on the CPU.
+    count; the others stay one group apart. Candidates are scored on `device` and found on the CPU.
     """
-    chosen, scorer = resolve_device(device), Scorer(Graph(graph).simple("A margin"))
-    codes = one_row(labels, scorer.graph.n_nodes)
-    return measure_margin(scorer, codes, k, radius, seed, chosen, converter_for(graph))
+    check_device_name(device)
+    scorer = Scorer(Graph(graph).rescaled(rescale).simple("A margin"))
+    codes = one_row(labels_of(scorer.graph, labels), scorer.graph.n_nodes)
+    return measure_margin(scorer, codes, k, radius, seed, device, converter_for(graph))
 
 
 def counted_classes(scorer: Scorer, codes: Array) -> tuple[Array, int]:
@@ -83,7 +85,7 @@ def measure_margin(
     k: int | None,
     radius: float | None,
     seed: int,
-    device: torch.device,
+    device: str,
     convert: Any,
 ) -> Margin:
     classes = counted_classes(scorer, codes)[0]
@@ -94,15 +96,15 @@ def measure_margin(
         raise InputError(f"radius is a VI, at most {farthest:.3f} bits here, not {radius!r}")
     radii, key = np.unique(np.append(spread * _CURVE, eta)), stream_key(seed, "margin", k or "free")
     stated = int(np.searchsorted(radii, eta))
-    rivals = Rivals(scorer, codes, k, radii, device)
-    _Hunt(rivals, key).run(stated)
-    gamma, witness, trials = rivals.gamma(), rivals.beyond[stated], rivals.trials()
+    candidates = Candidates(scorer, codes, k, radii, device)
+    _WitnessSearch(candidates, key).run(stated)
+    gamma, witness, trials = candidates.gamma(), candidates.beyond[stated], candidates.trials()
     sampled = (trials.kind != SEARCH) & (trials.vi + ROUND_OFF >= radii[:, None])
     curves = radii, gamma, np.where(sampled, trials.delta, np.inf).min(1)
-    radius_curve, gamma_curve, sampled_curve = (convert(torch.from_numpy(x)) for x in curves)
+    radius_curve, gamma_curve, sampled_curve = map(convert, curves)
     partition = None
     if witness is not None:
-        partition = convert(torch.from_numpy(rivals.for_all_nodes(witness.labels)).long())
+        partition = convert(candidates.for_all_nodes(witness.labels).astype(np.int64))
     return Margin(
         radius=radius_curve,
         gamma=gamma_curve,
@@ -111,82 +113,89 @@ def measure_margin(
         value=float(gamma[stated]),
         witness=partition,
         witness_vi=None if witness is None else witness.vi,
-        entropy=rivals.entropy,
+        entropy=candidates.entropy,
         k=k,
         trials=trials,
     )
 
 
-class _Hunt:
-    """Offers rivals, from the cheapest to find to the dearest. Effort follows size, not time."""
+class _WitnessSearch:
+    """Offers candidates, the cheapest to find first. Effort follows size, not time."""
 
-    def __init__(self, rivals: Rivals, key: int) -> None:
-        self.rivals, self.key, self.network = rivals, key, rivals.network
-        self.search = Search(self.network, rivals.k or 1, rivals.k)
-        self.size = len(self.network.indices) + 8 * len(rivals.classes)
+    def __init__(self, candidates: Candidates, key: int) -> None:
+        self.candidates, self.key, self.network = candidates, key, candidates.network
+        self.search = Search(self.network, candidates.k or 1, candidates.k)
+        self.size = len(self.network.indices) + 8 * len(candidates.classes)
 
     def _afford(self, work: float, least: int, most: int) -> int:
         return int(np.clip(work // self.size, least, most))
 
     def run(self, stated: int) -> None:
-        rivals, k, classes = self.rivals, self.rivals.k, self.rivals.classes
+        candidates, k, classes = self.candidates, self.candidates.k, self.candidates.classes
         tries = self._afford(2e5, 1, 3)
         if k is None:
-            regrouped = regrouping.at_free_k(self.network, classes, rivals.radii, tries, self.key)
+            regrouped = regrouping.at_free_k(
+                self.network, classes, candidates.radii, tries, self.key
+            )
         else:
             regrouped = regrouping.at_fixed_k(self.network, classes, k, tries, self.key)
-        rivals.offer((SEARCH, labels) for labels in regrouped)
-        plan = plan_for(self.network, "default", k is None)
-        plan = plan._replace(starts=min(plan.starts, self._afford(2e5, 2, 16)))
-        self._offer([found.labels for found in self.search.run(plan, self.key)])
-        assert rivals.best is not None
+        candidates.offer((SEARCH, labels) for labels in regrouped)
+        budget = budget_for(self.network, "default", k is None)
+        budget = budget._replace(starts=min(budget.starts, self._afford(2e5, 2, 16)))
+        self._offer([found.labels for found in self.search.run(budget, self.key)])
+        assert candidates.best is not None
         # At another k than the labels', the best partition found stands in for them.
         own = k in (None, classes.max() + 1)
-        origin = Rival(classes, 0.0, 0.0) if own else rivals.best
+        origin = Candidate(classes, 0.0, 0.0) if own else candidates.best
         count = self._afford(5e7, 24, 200)
-        rivals.offer(_perturbed(self.network, origin.labels, count, k is None, self.key))
-        self._descend([origin, *rivals.beyond[stated:]])
-        for index in range(len(rivals.radii)):
+        candidates.offer(_perturbed(self.network, origin.labels, count, k is None, self.key))
+        self._descend([origin, *candidates.beyond[stated:]])
+        for index in range(len(candidates.radii)):
             self._escape(index, origin, index == stated)
 
     def _offer(self, partitions: list[Array]) -> None:
-        self.rivals.offer((SEARCH, labels) for labels in partitions)
+        self.candidates.offer((SEARCH, labels) for labels in partitions)
 
-    def _descend(self, rivals: list[Rival | None]) -> None:
-        starts = _distinct(rivals)[: self._afford(1e6, 1, 8)]
+    def _descend(self, candidates: list[Candidate | None]) -> None:
+        starts = _distinct(candidates)[: self._afford(1e6, 1, 8)]
 
         def task(index: int) -> Array:
             return self.search.descend(starts[index].labels, 3, stream_key(self.key, "from", index))
 
         self._offer(self.search.in_parallel(task, len(starts)))
 
-    def _escape(self, index: int, origin: Rival, stated: bool) -> None:
+    def _escape(self, index: int, origin: Candidate, stated: bool) -> None:
         """Push good partitions out to a radius, unless the best of all already lies beyond it."""
-        rivals, (n, radius) = self.rivals, (len(self.rivals.classes), self.rivals.radii[index])
-        if rivals.beyond[index] is rivals.best:
+        candidates, (n, radius) = (
+            self.candidates,
+            (len(self.candidates.classes), self.candidates.radii[index]),
+        )
+        if candidates.beyond[index] is candidates.best:
             return
-        nearer = rivals.beyond[index - 1] if index else rivals.best
-        starts = _distinct([nearer, rivals.beyond[index], rivals.best, origin])
+        nearer = candidates.beyond[index - 1] if index else candidates.best
+        starts = _distinct([nearer, candidates.beyond[index], candidates.best, origin])
         tries = self._afford(2e5, 2, 32) if stated else self._afford(3e4, 1, 8)
         mean_degree = (self.network.weights.sum() or 1.0) / n
 
         def task(attempt: int) -> Array:
             start, own_key = starts[attempt % len(starts)], stream_key(self.key, index, attempt)
             labels, gentle = start.labels.copy(), attempt < len(starts)
-            slots = rivals.k or int(labels.max()) + 1 + _SPARE_GROUPS
+            slots = candidates.k or int(labels.max()) + 1 + _SPARE_GROUPS
             shortfall = (radius - start.vi - ROUND_OFF / 2) * n * math.log(2)
             # Later tries start dearer, and so leave by other ways.
             price = mean_degree * (0.01 if gentle else 10 ** generator(own_key).uniform(-1.5, 0.5))
             growth = 1.25 if self.size < 1e6 else 1.6
             limits = self.search.fewest, slots, shortfall, price, growth
-            kernels.clustering.escape(self.network, rivals.classes, labels, *limits, own_key)
+            kernels.clustering.escape(self.network, candidates.classes, labels, *limits, own_key)
             return labels
 
         self._offer(self.search.in_parallel(task, tries))
 
 
-def _distinct(rivals: list[Rival | None]) -> list[Rival]:
-    return list({id(rival): rival for rival in rivals if rival is not None}.values())
+def _distinct(candidates: list[Candidate | None]) -> list[Candidate]:
+    return list(
+        {id(candidate): candidate for candidate in candidates if candidate is not None}.values()
+    )
 
 
 def _perturbed(

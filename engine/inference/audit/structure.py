@@ -11,7 +11,7 @@ from engine.arrays import Array
 from engine.clustering.search import Found, Search
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import restricted
-from engine.inference.audit.rivals import ROUND_OFF
+from engine.inference.audit.candidates import ROUND_OFF
 from engine.inference.resampling import Progress, p_value
 from engine.models.rewiring import rewire
 from engine.partitions.agreement import agreement
@@ -46,9 +46,10 @@ def default_resamples(n_edges: int) -> int:
 def check_structure(
     scorer: Scorer, k: int | None, resamples: int, seed: int, progress: Progress
 ) -> Structure:
-    """Null: the graph is uniform among those with its degrees, and its weights are exchangeable.
+    """Null: the graph is uniform among those whose nodes have as many edges of each weight.
 
-    It is rejected if the saving beats every rewiring and Student's prediction bound at `LEVEL`.
+    Weights within 10% count as equal (see `rewire`). The null is rejected if the saving beats
+    every rewiring and Student's prediction bound at `LEVEL`.
     """
     key, n_edges = stream_key(seed, "structure", k or "free"), scorer.graph.n_edges
     repeats, searcher = 2 if n_edges > 500_000 else 4, Search(scorer.network)

@@ -1,8 +1,8 @@
 """An audit in plain words."""
 
+from engine.inference.audit.candidates import ROUND_OFF
 from engine.inference.audit.failure_modes import FailureMode
 from engine.inference.audit.margins import Margin
-from engine.inference.audit.rivals import ROUND_OFF
 from engine.inference.audit.structure import Structure
 
 

@@ -102,7 +102,9 @@ class FailureModes(Study):
             runs += [(peer, peer, k if peer == "spectral" else None, 0.0) for peer in _PEERS]
         rows, baseline = [], scorer.h2(labels)
         for name, method, groups, alpha in runs:
-            found = cluster(graph, method, groups, alpha=alpha, seed=key, device=device)
+            found = cluster(
+                graph, method, groups, alpha=alpha, regularised=False, seed=key, device=device
+            )
             row = cell.key | {"method": name, "alpha": alpha, "k": found.k, "h2": found.entropy}
             scores = {x: y.item() for x, y in agreement(found.labels, labels)._asdict().items()}
             rows.append(row | {"h2_less_labels": found.entropy - baseline} | scores)

@@ -40,6 +40,8 @@ class PanelStudy(Study):
     # The ρ(H2, NMI) and ρ(H2, ARI) in "When Does Structural Entropy Track External Labels?".
     published: ClassVar[dict[str, tuple[float, float]]] = {}
 
+    revisions = ("`se_pure` and `se_hybrid` now start from random partitions, as the manual says.",)
+
     methods: Axis[Method]
     replicates: Replicates
 
@@ -48,7 +50,7 @@ class PanelStudy(Study):
     ) -> dict[str, Any]:
         k = None if method in CHOOSE_K else class_count(labels)
         key = stream_key(self.seed, name, method, seed)
-        found = cluster(graph, method, k, seed=key, device=str(device))
+        found = cluster(graph, method, k, regularised=False, seed=key, device=str(device))
         scores = agreement(found.labels, labels)._asdict()
         # One key for a dataset, so that equal partitions tie in H3 as they do in H2.
         h3 = h3_above(Scorer(graph), found.labels, stream_key(self.seed, name, "h3"))

@@ -30,7 +30,7 @@ def real_sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
     first = tables["trials"].query("seed == seed.min()")
     for groups, words in _GROUPS.items():
         figure = _trials(first[first.groups == groups], "dataset")
-        yield Section(f"trials_{groups}", f"Every rival at {words}", MARGIN_TEXT, figure)
+        yield Section(f"trials_{groups}", f"Every candidate at {words}", MARGIN_TEXT, figure)
     runs = tables["structure"].drop(columns="seed").groupby("dataset")
     findings = runs.finding.agg(lambda each: " or ".join(sorted(set(each))))
     yield Section(
@@ -104,7 +104,9 @@ def sbm_sections(summary: pd.DataFrame, tables: Tables, threshold: float) -> Ite
         trials = trials[trials.shuffled.isin(trials.shuffled.agg(["min", "max"]))]
         names = trials.shuffled.map("{:.0%} shuffled, ".format) + trials.groups.map(_GROUPS)
         figure = _trials(trials.assign(name=names), "name")
-        yield Section("trials", "Every rival of true and of shuffled labels", MARGIN_TEXT, figure)
+        yield Section(
+            "trials", "Every candidate of true and of shuffled labels", MARGIN_TEXT, figure
+        )
 
 
 def _style(index: int) -> dict[str, Any]:

@@ -46,6 +46,27 @@ def test_p_values_are_uniform_on_random_graphs():
     assert np.mean(values) == pytest.approx(0.6, abs=3 * np.sqrt(0.08 / 40))
 
 
+def counts_with_hubs(seed, contrast):
+    rng, labels = np.random.default_rng(seed), np.arange(120) // 30
+    activity = rng.lognormal(0, 1, 120)
+    means = 0.3 * np.outer(activity, activity) * np.where(labels[:, None] == labels, contrast, 1)
+    counts = np.triu(rng.poisson(means), 1)
+    return counts + counts.T
+
+
+def test_weighted_hubs_neither_hide_groups_nor_pass_for_them():
+    checks = [audit(counts_with_hubs(seed, 1), seed=seed).structure for seed in range(20)]
+    assert np.mean([check.beyond_chance for check in checks]) <= 0.05
+    assert abs(np.mean([check.z_score for check in checks])) < 0.75
+    assert audit(counts_with_hubs(0, 5)).structure.beyond_chance
+
+
+@pytest.mark.filterwarnings("ignore::engine.GraphWarning")
+def test_school_classes_are_structure(data_dir):
+    graph = engine.read_graph(data_dir / "temporal/high_school_totals.csv")
+    assert audit(graph).structure.z_score > 10
+
+
 def test_two_groups_mislead_only_at_free_k():
     matrix, labels = planted([75, 75], 0.3, 0.04)
     found = audit(matrix, labels)

@@ -6,14 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from engine.arrays import Array
-from engine.device.tensors import to_tensor
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import restricted
-from engine.partitions.agreement import vi
-from engine.partitions.rows import compact
+from engine.partitions.agreement import agreement
+from engine.partitions.rows import compact, gpu_for, placed
 
 ROUND_OFF = 1e-9
 SEARCH = "search"
@@ -29,25 +27,25 @@ class Trials:
     delta: Array  # Its H2 less that of the labels.
 
 
-class Rival(NamedTuple):
+class Candidate(NamedTuple):
     labels: Array  # Compact int32, for the nodes that count.
     vi: float
     delta: float
 
 
-class Rivals:
+class Candidates:
     """Only nodes with an edge and a known label count. The others stay one group apart."""
 
     def __init__(
-        self, scorer: Scorer, codes: Array, k: int | None, radii: Array, device: torch.device
+        self, scorer: Scorer, codes: Array, k: int | None, radii: Array, device: str
     ) -> None:
         self.scorer, self.k, self.radii, self.device = scorer, k, radii, device
         self.counted = scorer.active & (codes >= 0)
         self.classes = compact(codes[self.counted])
         self.network = restricted(scorer.network, self.counted)
         self.entropy = scorer.h2(codes)
-        self.best: Rival | None = None  # At any distance.
-        self.beyond: list[Rival | None] = [None] * len(radii)  # At each radius or farther.
+        self.best: Candidate | None = None  # At any distance.
+        self.beyond: list[Candidate | None] = [None] * len(radii)  # At each radius or farther.
         self._trials: list[tuple[str, float, float]] = []
 
     def for_all_nodes(self, labels: Array) -> Array:
@@ -62,21 +60,24 @@ class Rivals:
         while batch := list(islice(allowed, max(1, _LABELS_PER_BATCH // len(self.counted)))):
             rows = np.stack([labels for _, labels in batch])
             full = rows if self.counted.all() else self.for_all_nodes(rows)
-            deltas = (self.scorer.h2_rows(to_tensor(full, self.device)) - self.entropy).tolist()
-            distances = vi(rows, self.classes, str(self.device)).tolist()
+            gpu = gpu_for(full, self.device, self.scorer.nanoseconds(len(full)))
+            deltas = (self.scorer.h2_rows(placed(full, gpu)) - self.entropy).tolist()
+            distances = agreement(rows, self.classes, gpu).vi.tolist()
             for (kind, labels), distance, delta in zip(batch, distances, deltas, strict=True):
-                self._keep(kind, Rival(labels, distance, delta if abs(delta) > 1e-12 else 0.0))
+                self._keep(kind, Candidate(labels, distance, delta if abs(delta) > 1e-12 else 0.0))
 
-    def _keep(self, kind: str, rival: Rival) -> None:
-        self._trials.append((kind, rival.vi, rival.delta))
-        if self.best is None or rival.delta < self.best.delta:
-            self.best = rival
-        for index in range(np.searchsorted(self.radii, rival.vi + ROUND_OFF, "right")):
-            if (holder := self.beyond[index]) is None or rival.delta < holder.delta:
-                self.beyond[index] = rival
+    def _keep(self, kind: str, candidate: Candidate) -> None:
+        self._trials.append((kind, candidate.vi, candidate.delta))
+        if self.best is None or candidate.delta < self.best.delta:
+            self.best = candidate
+        for index in range(np.searchsorted(self.radii, candidate.vi + ROUND_OFF, "right")):
+            if (holder := self.beyond[index]) is None or candidate.delta < holder.delta:
+                self.beyond[index] = candidate
 
     def gamma(self) -> Array:
-        return np.array([np.inf if rival is None else rival.delta for rival in self.beyond])
+        return np.array(
+            [np.inf if candidate is None else candidate.delta for candidate in self.beyond]
+        )
 
     def trials(self) -> Trials:
         return Trials(*map(np.array, zip(*self._trials, strict=True)))

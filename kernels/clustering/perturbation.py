@@ -33,11 +33,13 @@ def _root(parents: Array, c: int) -> int:
 
 
 @jit
-def keep_better(network: Network, old: Array, new: Array, balance: float, toll: float) -> None:
+def keep_better(
+    network: Network, old: Array, new: Array, balance: float, group_cost: float
+) -> None:
     """Put the `old` groups back into `new` wherever they saved more. Labels end below 2 n.
 
     Groups of the two partitions that overlap form regions. The saving is a sum over groups, so
-    each region is decided on its own, and one shake tries many changes at once.
+    each region is decided on its own, and one perturbation tries many changes at once.
     """
     indptr, indices, weights, shares, inner = network
     n = len(old)
@@ -58,7 +60,7 @@ def keep_better(network: Network, old: Array, new: Array, balance: float, toll: 
         parents[_root(parents, a)] = _root(parents, b)
     for c in range(2 * n):
         if groups[c, 0] > 0:
-            worth = (balance - groups[c, 1]) * np.log(groups[c, 0]) - toll
+            worth = (balance - groups[c, 1]) * np.log(groups[c, 0]) - group_cost
             lead[_root(parents, c)] += worth if c < n else -worth
     for u in range(n):
         if lead[_root(parents, n + old[u])] < 0:
