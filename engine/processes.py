@@ -25,13 +25,22 @@ def start_pool(workers: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(workers, context, _start_worker, (threads,))
 
 
-def _start_worker(threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+def thread_variables(threads: int) -> dict[str, str]:
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
+
+
+def limit_threads(threads: int) -> None:
+    """For every library in a process that is ours, and never in a caller's."""
     # The variables reach libraries that load later, and the calls those already loaded.
-    os.environ.update({f"{each}_NUM_THREADS": str(threads) for each in ("OMP", "MKL", "OPENBLAS")})
+    os.environ.update(thread_variables(threads))
     threadpool_limits(threads)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)
+
+
+def _start_worker(threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    limit_threads(threads)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -1,18 +1,29 @@
 """A line on standard error that says what a command is doing, once that takes a while."""
 
 import re
-import shutil
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 QUIET_SECONDS = 2.0
 LOG_SECONDS = 30.0  # Between lines, when standard error is not a terminal.
 _ERASE = "\r\x1b[K"
 
-_stage = ""
+
+class _Stage(NamedTuple):
+    description: str
+    done: int = 0
+    total: int | None = None
+
+    def __str__(self) -> str:
+        count = f": {self.done:,}" if self.done else ""
+        return printable(self.description) + count + (f" of {self.total:,}" if self.total else "")
+
+
+_stage = _Stage("starting")
 
 
 def printable(text: str) -> str:
@@ -23,24 +34,20 @@ def printable(text: str) -> str:
 def stage(description: str) -> None:
     """Name the work that starts now, as in "reading edges.csv"."""
     global _stage
-    _stage = description
+    _stage = _Stage(description)
 
 
-def counting(first: str, rounds: str) -> Callable[[int, int], None]:
-    """Start the stage `first`, and return a `progress` callback for the `rounds` that follow."""
+def counting(first: str, rounds: str) -> Callable[[int, int | None], None]:
+    """Start the stage `first`, and return a `progress` callback for the `rounds` that follow.
+
+    Their total is None if it is not known.
+    """
     stage(first)
-    mark: tuple[int, float] | None = None
 
-    def update(done: int, total: int) -> None:
-        nonlocal mark
-        if not done:
-            return
-        mark = mark or (done, time.monotonic())
-        left = ""
-        if done > mark[0]:
-            seconds = (time.monotonic() - mark[1]) * (total - done) / (done - mark[0])
-            left = f", about {seconds:.0f} s left"
-        stage(f"{rounds}: {done:,} of {total:,}{left}" if done < total else "finishing")
+    def update(done: int, total: int | None) -> None:
+        global _stage
+        if done:
+            _stage = _Stage("finishing") if done == total else _Stage(rounds, done, total)
 
     return update
 
@@ -52,26 +59,37 @@ def tell(line: str) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    start, done, terminal = time.monotonic(), threading.Event(), sys.stderr.isatty()
-
-    def show() -> None:
-        pause = QUIET_SECONDS if terminal else LOG_SECONDS
-        while not done.wait(pause):
-            line = f"[{time.monotonic() - start:.0f} s] {_stage}"
-            # A line that wraps cannot be erased.
-            line = printable(line)[: shutil.get_terminal_size().columns - 1 if terminal else None]
-            sys.stderr.write(f"{_ERASE}{line}" if terminal else f"{line}\n")
-            sys.stderr.flush()
-            pause = 0.5 if terminal else LOG_SECONDS
-
+    finished = threading.Event()
     stage("starting")
-    thread = threading.Thread(target=show, daemon=True)
+    thread = threading.Thread(target=_show_until, args=(finished,), daemon=True)
     thread.start()
     try:
         yield
     finally:
-        done.set()
+        finished.set()
         thread.join()
-        if terminal:
-            sys.stderr.write(_ERASE)
-            sys.stderr.flush()
+
+
+def _show_until(finished: threading.Event) -> None:
+    """One bar for each stage. Its clock runs on while a long kernel reports nothing."""
+    start, terminal = time.monotonic(), sys.stderr.isatty()
+    if finished.wait(QUIET_SECONDS if terminal else LOG_SECONDS):
+        return
+    from engine.progress import Bar  # Late, so that a quick command does not import tqdm.
+
+    def caption() -> str:
+        return f"[{time.monotonic() - start:.0f} s] {_stage}"
+
+    while not finished.is_set():
+        shown = _stage
+        layout = "{desc} |{bar:20}| {remaining} left" if shown.total else "{desc}"
+        with Bar(layout, desc=caption(), initial=shown.done, total=shown.total) as bar:
+            while not finished.wait(0.5 if terminal else LOG_SECONDS):
+                now = _stage
+                if (now.description, now.total) != (
+                    shown.description,
+                    shown.total,
+                ) or now.done < bar.n:
+                    break
+                bar.n = now.done
+                bar.set_description_str(caption())

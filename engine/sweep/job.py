@@ -4,11 +4,12 @@ Imports are late, so that --help and a mistyped override do not wait for torch.
 """
 
 import gc
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
+from hydra.errors import HydraException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException, ValidationError
@@ -31,6 +32,9 @@ USER_ERRORS = InputError, OSError, Unfinished, HydraException, OmegaConfBaseExce
 
 
 def describe_error(error: Exception) -> str:
+    if isinstance(error, OverrideParseException):
+        example = '''"key=['first value','second']"'''
+        return f"error: cannot read {error.override}; quote text for Hydra too, as in {example}"
     # Hydra wraps a bad launcher value in an error that does not say what was wrong with it.
     cause = error.__cause__ if isinstance(error.__cause__, ValidationError) else ""
     return f"error: {str(error).partition('Config search path:')[0].strip()}\n{cause}".strip()
@@ -48,8 +52,12 @@ def plan_job(config: DictConfig, runtime: Any) -> tuple["Study", "Options"]:
 
 
 def run_job(config: DictConfig) -> None:
+    from engine._kernels import thread_count
+    from engine.processes import limit_threads
     from engine.sweep.runner import INTERRUPTED, run_study
 
+    if "OMP_NUM_THREADS" not in os.environ:  # The libraries' defaults ignore quotas and Slurm.
+        limit_threads(thread_count())
     gc.freeze()  # Or each collection searches all that torch and pandas have imported.
     settings = HydraConfig.get()
     try:

@@ -6,8 +6,8 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-import torch
 
+from engine._kernels import thread_count
 from engine.report.page import Section, render_page
 from engine.report.plotting import styled
 from engine.report.rendering import rendered
@@ -62,7 +62,7 @@ def _write_results(study: Study, store: Store, tables: Tables) -> list[Section]:
         store.write(f"{folder}{name}.parquet", table.to_parquet(index=False))
     summary = study.summarise(tables)
     _write_csv(store, "summary.csv", summary)
-    sections = rendered(study.report(tables), torch.get_num_threads())
+    sections = rendered(study.report(tables), thread_count())
     sections = sections or [Section("summary", "Summary", table=summary)]
     for section in sections:
         for kind, content in section.files.items():

@@ -5,9 +5,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from tqdm import tqdm
-
 from engine.errors import InputError
+from engine.progress import Bar
 from engine.studies import Cell
 from engine.sweep.store import Store
 
@@ -19,13 +18,12 @@ class Progress:
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self._ended, self._count = 0, len(cells)
-        self._bar = tqdm(
+        self._bar = Bar(
+            "{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]",
             total=_ticks(cells),
-            bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]",
             desc=f"0/{len(cells)} cells",
             mininterval=0.5 if sys.stderr.isatty() else 30,
-            miniters=0,
-            smoothing=0,
+            leave=True,
         )
 
     def advance(self, cells: Sequence[Cell]) -> None:
@@ -34,6 +32,7 @@ class Progress:
         self._bar.update(_ticks(cells))
 
     def close(self) -> None:
+        self._bar.refresh()
         self._bar.close()
 
 
@@ -50,7 +49,9 @@ def watching(work: Sequence[tuple[Store, list[Cell]]]) -> Iterator[None]:
 
     def look() -> None:
         for store, cells in waiting:
-            with suppress(InputError):  # The jobs and the final report say what is damaged.
+            with suppress(
+                InputError, OSError
+            ):  # The jobs and the final report say what is damaged.
                 finished = store.finished()
                 progress.advance([cell for cell in cells if cell.name in finished])
                 cells[:] = [cell for cell in cells if cell.name not in finished]

@@ -3,13 +3,39 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from omegaconf import DictConfig, read_write
 
 from engine.errors import InputError
+from engine.processes import thread_variables
 
 _LOCAL_GPUS = "GRAPHSWEEP_LOCAL_GPUS"
 _GPU_REQUESTS = "gres", "gpus_per_node", "gpus_per_task"
+# These tell Slurm's commands how to reach the cluster, or how to behave. They describe no job.
+_SLURM_SETTINGS = {
+    f"SLURM_{name}"
+    for name in ("CONF", "CONF_SERVER", "CLUSTERS", "JWT", "DEBUG_FLAGS", "EXIT_ERROR", "UMASK")
+}
+
+
+@contextmanager
+def outside_allocation() -> Iterator[None]:
+    """Hide the variables of the Slurm job that this process runs in, if any.
+
+    sbatch exports them to new jobs, where srun reads them as requests that cannot be met.
+    submitit's `clean_env` would also drop `SLURM_CONF` and the user's `SBATCH_*` options.
+    """
+    names = [name for name in os.environ if name.startswith(("SLURM_", "SLURMD_", "SUBMITIT_"))]
+    inside = "SLURM_JOB_ID" in names
+    hidden = {
+        name: os.environ.pop(name) for name in names if inside and name not in _SLURM_SETTINGS
+    }
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def request_slurm_gpu(launcher: DictConfig, devices: set[str]) -> str:
@@ -45,12 +71,14 @@ def share_this_machine(n_jobs: int, devices: set[str]) -> str:
     """Local jobs all run at once, and inherit these variables. Returns their share in words."""
     import torch
 
-    from engine.device.selection import resolve_device
+    from engine._kernels import thread_count
+    from engine.device.selection import choose_gpu
 
-    threads = max(1, torch.get_num_threads() // n_jobs)
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
-    share = f"each with {threads} of {torch.get_num_threads()} threads"
-    if all(resolve_device(device).type == "cpu" for device in sorted(devices)):
+    whole = thread_count()
+    threads = max(1, whole // n_jobs)
+    os.environ.update(thread_variables(threads))
+    share = f"each with {threads} of {whole} threads"
+    if {choose_gpu(device) for device in sorted(devices)} == {None}:
         return share
     count = torch.cuda.device_count()
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))

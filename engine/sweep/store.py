@@ -4,20 +4,20 @@ import hashlib
 import importlib.metadata
 import json
 import platform
-import uuid
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
-from filelock import FileLock
-from pyarrow import parquet
 
 from engine.atomic import is_partial, replacing
 from engine.errors import InputError
 from engine.studies import Cell, Tables
+from engine.sweep.batch_files import read_cells, read_tables, write_batch
 from engine.sweep.identity import Identity
+from engine.sweep.locks import locked
 from engine.sweep.migration import FORMAT_VERSION, migrated_config, migrated_manifest
 
 _LIBRARIES = "graphsweep torch triton numba numpy scipy pandas igraph leidenalg scikit-learn"
@@ -51,8 +51,8 @@ class Store:
         self._manifest = folder / "manifest.json"
         self._cells_of: dict[Path, list[str]] = {}
 
-    def lock(self, purpose: str) -> FileLock:
-        return FileLock(self.folder / f".{purpose}.lock")
+    def lock(self, purpose: str) -> AbstractContextManager[None]:
+        return locked(self.folder / f".{purpose}.lease")
 
     def write(self, name: str, content: bytes) -> None:
         """Replace one of the folder's files, all at once."""
@@ -87,9 +87,10 @@ class Store:
             raise InputError(f"{path} is missing or damaged; {advice} ({error})") from None
 
     def check(self, identity: Identity, read_only: bool = False) -> None:
-        """Refuse a folder that was made with other settings or data, or holds other files.
+        """Refuse a folder that was made with other settings, or holds other files.
 
-        One that was made by another revision of the study's method may be read, but not added to.
+        One that was made by another revision of the study's method, or from other data, may be
+        read, but not added to.
         """
         # Listed first: a run that starts here meanwhile writes its manifest before these.
         taken = [name for name in _OUTPUTS.split() if (self.folder / name).exists()]
@@ -102,6 +103,8 @@ class Store:
                     "another output_dir to run again."
                 )
                 raise InputError("\n  ".join([advice, *changes]))
+            if read_only:  # Stored rows stay readable after a dataset has been corrected.
+                manifest |= {"datasets": identity.datasets}
             if differences := identity.differences(manifest):
                 advice = f"{self.folder} was made with other settings; choose another output_dir."
                 raise InputError("\n  ".join([advice, *differences]))
@@ -140,14 +143,11 @@ class Store:
         for cell, tables in zip(cells, results, strict=True):
             for name, table in tables.items():
                 frames.setdefault(name, {})[cell.name] = table
-        with replacing(self._batches / uuid.uuid4().hex) as scratch:
-            scratch.mkdir()
-            names = json.dumps([cell.name for cell in cells])
-            (scratch / "cells.json").write_text(names, encoding="utf-8")
-            for name, parts in frames.items():
-                owners = [cell for cell, table in parts.items() for _ in range(len(table))]
-                table = _joined(list(parts.values())).assign(_cell=pd.Series(owners, dtype=str))
-                table.to_parquet(scratch / f"{name}.parquet", index=False)
+        tables = {}
+        for name, parts in frames.items():
+            owners = [cell for cell, table in parts.items() for _ in range(len(table))]
+            tables[name] = _joined(list(parts.values())).assign(_cell=pd.Series(owners, dtype=str))
+        write_batch(self._batches, [cell.name for cell in cells], tables)
 
     def add_failure(self, cell: Cell, cause: str, details: str) -> None:
         record = json.dumps({"cell": cell.name, "cause": cause, "details": details})
@@ -156,8 +156,12 @@ class Store:
 
     def failures(self) -> dict[str, dict[str, str]]:
         """The `cause` and `details` of each cell that failed and has not succeeded since."""
-        paths = [path for path in self._failures.glob("*.json") if not is_partial(path)]
-        records = {each["cell"]: each for each in (json.loads(p.read_bytes()) for p in paths)}
+        records = {}
+        for path in self._failures.glob("[!.]*.json"):
+            # Without its record, a cell is still listed as missing, and is run again.
+            with suppress(ValueError, KeyError, TypeError):
+                record = json.loads(path.read_bytes())
+                records[record["cell"]] = {key: record[key] for key in ("cause", "details")}
         unresolved = records.keys() - self.finished().keys() if records else ()
         return {name: records[name] for name in sorted(unresolved, key=_natural_order)}
 
@@ -166,10 +170,7 @@ class Store:
         owners: dict[str, Path] = {}
         for batch in sorted(self._batches.glob("*/")):
             if batch not in self._cells_of and not is_partial(batch):
-                try:
-                    self._cells_of[batch] = json.loads((batch / "cells.json").read_bytes())
-                except (OSError, ValueError) as error:
-                    raise _damaged(batch, error) from None
+                self._cells_of[batch] = read_cells(batch)
             owners.update(dict.fromkeys(self._cells_of.get(batch, ()), batch))
         return owners
 
@@ -182,12 +183,8 @@ class Store:
             cells_of.setdefault(owners[name], []).append(name)
         parts: dict[str, list[pd.DataFrame]] = {}
         for batch, names in cells_of.items():
-            for path in sorted({batch / "results.parquet", *batch.glob("*.parquet")}):
-                try:
-                    table = parquet.ParquetFile(path).read().to_pandas(use_threads=False)
-                except (OSError, ValueError) as error:
-                    raise _damaged(batch, error) from None
-                parts.setdefault(path.stem, []).append(table[table["_cell"].isin(names)])
+            for name, table in read_tables(batch).items():
+                parts.setdefault(name, []).append(table[table["_cell"].isin(names)])
         return {
             name: _joined(frames)
             .sort_values("_cell", key=lambda cells: cells.map(rank), kind="stable")
@@ -204,7 +201,3 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _natural_order(name: str) -> tuple[int, str]:
     return len(name), name
-
-
-def _damaged(batch: Path, error: Exception) -> InputError:
-    return InputError(f"{batch} is damaged ({error}); delete it, and its cells will be run again")

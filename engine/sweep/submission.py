@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from engine.sweep.job import SCRATCH_VARIABLE, Unfinished
 from engine.sweep.options import Options, saved_config
 from engine.sweep.outputs import write_outputs
 from engine.sweep.progress import watching
-from engine.sweep.resources import request_slurm_gpu, share_this_machine
+from engine.sweep.resources import outside_allocation, request_slurm_gpu, share_this_machine
 from engine.sweep.runner import announce, checked_store
 from engine.sweep.store import Store
 
@@ -72,7 +72,8 @@ def submitting(runs: Sequence[Run], launcher: DictConfig) -> Iterator[None]:
     os.environ[SCRATCH_VARIABLE] = str(logs.resolve())
     print(f"Starting {len(jobs)} jobs, {share}. Logs: {logs}", flush=True)
     try:
-        with watching([(run.store, run.waiting()) for run in runs]):
+        work = [(run.store, run.waiting()) for run in runs]
+        with outside_allocation() if on_slurm else nullcontext(), watching(work):
             yield
     except (FailedSubmissionError, UncompletedJobError) as error:
         if not str(error).startswith("Job "):  # submitit has one type for sbatch and for a job.

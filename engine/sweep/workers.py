@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import torch
 
+from engine._kernels import thread_count
 from engine.device.selection import free_bytes
 from engine.processes import WORKER_BYTES, start_pool
 from engine.studies import Cell, Study, Tables
@@ -35,8 +36,8 @@ def worker_count(study: Study, cells: Sequence[Cell], device: torch.device) -> i
         return 1
     cell_bytes = 2 * max(cell.n_bytes for cell in cells)
     limits = [
-        torch.get_num_threads(),
-        free_bytes(torch.device("cpu")) // (WORKER_BYTES + cell_bytes),
+        thread_count(),
+        free_bytes() // (WORKER_BYTES + cell_bytes),
         int(sum(cell.seconds for cell in cells) / _SECONDS_PER_WORKER),
     ]
     if device.type == "cuda":

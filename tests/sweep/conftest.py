@@ -8,6 +8,7 @@ import pytest
 
 from engine import processes
 from engine.sweep.__main__ import main
+from kernels import thread_count
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,12 +29,13 @@ def quick_processes(monkeypatch):
 
 
 @pytest.fixture
-def command(monkeypatch):
+def command(monkeypatch, threads):
     """`python -m engine.sweep` in this process; returns what it would exit with."""
-    environment, handler = dict(os.environ), signal.getsignal(signal.SIGTERM)
+    threads(thread_count())  # Or the command would set every library's count for good.
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def run(*arguments):
+        environment, handler = dict(os.environ), signal.getsignal(signal.SIGTERM)
         monkeypatch.setattr(sys, "argv", ["sweep", *map(str, arguments)])
         os.environ["PYTHONPATH"] = str(ROOT)
         try:

@@ -21,6 +21,7 @@ CLIQUE = "+experiment=clique_rdpg"
         ([CLIQUE, "+replicats=3"], "not a setting"),
         ([CLIQUE, "methods=[ase,vage]"], "'vage'"),
         ([CLIQUE, "cliques=true"], "written full"),
+        ([CLIQUE, "methods=[asé,gee]"], "methods=[asé,gee]; quote text"),
         ([CLIQUE, "budget=fast"], "full, quick"),
         ([CLIQUE, "n=20", "sizes=20"], "smaller than n"),
         ([CLIQUE, "seed=-1"], "seed=-1"),
@@ -53,6 +54,12 @@ def test_a_users_own_study_runs_from_config_dir(command):
     c = shares.index.to_numpy()
     # Erdős and Rényi: the share s solves s = 1 − exp(−c s).
     np.testing.assert_allclose(shares, 1 + special.lambertw(-c * np.exp(-c)).real / c, atol=0.01)
+
+
+@pytest.mark.parametrize("folder", ["données", "結果/run (2)"])
+def test_a_folders_name_needs_no_quotes_for_hydra(command, folder):
+    assert command(*toy.OVERRIDES, f"output_dir={folder}") == 0
+    toy.assert_whole(folder)
 
 
 def test_the_docs_show_the_example_as_it_is():

@@ -6,6 +6,7 @@ from omegaconf import OmegaConf
 
 from engine.errors import InputError
 from engine.sweep import resources
+from tests.sweep import toy
 
 
 @pytest.fixture
@@ -52,3 +53,17 @@ def test_local_jobs_take_the_visible_gpus_in_turn(monkeypatch, threads, device, 
     for number in range(3):
         resources.claim_local_gpu(number)
         assert os.environ["CUDA_VISIBLE_DEVICES"] == seen[number]
+
+
+def test_sbatch_is_not_told_of_the_job_that_calls_it(command, monkeypatch, tmp_path):
+    kept = {"SLURM_CONF": "/etc/other.conf", "SBATCH_ACCOUNT": "lab"}
+    job = {"SLURM_JOB_ID": "7", "SLURM_MEM_PER_CPU": "9000", "SLURM_CPU_BIND": "mask_cpu:0x3"}
+    for name, value in (kept | job).items():
+        monkeypatch.setenv(name, value)
+    for name in ("sbatch", "srun"):
+        (tmp_path / name).write_text(f"#!/bin/sh\nenv > {tmp_path}/seen\nexit 1\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert "not submitted" in command(*toy.OVERRIDES, "launcher=slurm", "output_dir=out")
+    seen = {line.partition("=")[0] for line in (tmp_path / "seen").read_text().splitlines()}
+    assert seen & (kept | job).keys() == kept.keys()

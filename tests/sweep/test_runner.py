@@ -46,7 +46,7 @@ def test_clique_rows_do_not_depend_on_batches_workers_or_shards(sweep, quick_pro
 
 def test_the_progress_bar_ends_full(capsys):
     toy.run("out", sizes=[1, 3, 7], batch_size=1)
-    last = capsys.readouterr().err.strip().split("\r")[-1]
+    last = capsys.readouterr().err.splitlines()[-1]
     assert "12/12 cells" in last
     assert len(set(last.split("|")[1])) == 1  # No partly filled block.
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -62,4 +63,11 @@ def test_the_sbatch_example_runs_every_shard():
     script = ROOT / "examples/array.sbatch"
     subprocess.run(["sbatch", "--array=0-1", script, *toy.OVERRIDES, "output_dir=out"], check=True)
     wait_for(lambda: not subprocess.check_output(["squeue", "--noheader"]))
+    toy.assert_whole("out")
+
+
+def test_a_sweep_is_submitted_from_inside_an_allocation():
+    command = "python", "-m", "engine.sweep", *toy.OVERRIDES, "launcher=slurm", "output_dir=out"
+    job = "--wait", "--mem-per-cpu=3000", "--ntasks=2", "--wrap", shlex.join(command)
+    subprocess.run(["sbatch", *job], check=True, timeout=300)
     toy.assert_whole("out")

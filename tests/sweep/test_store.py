@@ -111,3 +111,31 @@ def test_a_deleted_batch_is_run_again():
     shutil.rmtree(Store(Path("out")).finished()["size=1 replicate=0"])
     toy.run("out")
     toy.assert_whole("out")
+
+
+@pytest.mark.parametrize("name", ["cells.json", "results.parquet", "extra.parquet"])
+def test_any_flipped_bit_in_a_batch_is_named(name):
+    toy.run("out", replicates=2, sizes=1)
+    (path,) = Path("out/batches").glob(f"*/{name}")
+    content = path.read_bytes()
+    for place in range(0, len(content), 1 + len(content) // 60):
+        flipped = content[place] ^ 1 << place % 8
+        path.write_bytes(content[:place] + bytes([flipped]) + content[place + 1 :])
+        with pytest.raises(InputError, match=f"{path.parent.name} is damaged"):
+            rebuild_outputs(Path("out"))
+    path.unlink()
+    with pytest.raises(InputError, match=f"{path.parent.name} is damaged"):
+        rebuild_outputs(Path("out"))
+
+
+def test_a_damaged_record_of_a_failure_stops_nothing():
+    toy.run("out", faults={"size=1 replicate=0": "raise"})
+    next(Path("out/failures").iterdir()).write_text("{")
+    assert toy.run("out") == 0
+    toy.assert_whole("out")
+
+
+def test_a_folder_still_reports_after_its_dataset_was_corrected():
+    toy.run("out")
+    assert toy.run("out", data="b" * 64, report_only=True) == 0
+    assert "a" * 64 in Path("out/report.html").read_text()
