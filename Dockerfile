@@ -1,10 +1,11 @@
 FROM python:3.11-slim-bookworm
 
 # torch's wheels bring the CUDA libraries, and the host brings the driver. Triton builds its
-# launchers with a C compiler at run time. Debian drops old versions, so none is pinned.
+# launchers with a C compiler at run time. The fonts are for names in figures.
+# Debian drops old versions, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends gcc libc6-dev \
+    && apt-get install --yes --no-install-recommends fonts-noto-cjk gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /opt/graphsweep

@@ -4,8 +4,9 @@ PIP_ARGS ?=
 # cuda12 for a torch that was built for CUDA 12.
 CUDA_EXTRA ?= cuda
 BIN := .venv/bin
+OLDEST := .venv-oldest
 
-.PHONY: demo test test-slurm lint bench gpu
+.PHONY: demo test test-oldest test-slurm lint bench gpu
 
 demo: .venv/.installed
 	$(BIN)/python -m engine.sweep +experiment=clique_rdpg budget=quick
@@ -13,6 +14,14 @@ demo: .venv/.installed
 # The workers share the cores, so their idle threads must not spin.
 test: .venv/.installed-dev
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
+
+# The lower bounds of pyproject.toml, in an environment of about 6 GB. Run it with Python 3.11.
+test-oldest: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --clear --seed --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --python $(OLDEST) --resolution lowest-direct --editable '.[hic]'
+	$(BIN)/uv pip install --python $(OLDEST) build hatchling hypothesis openpyxl pytest
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/python -m pytest
 
 # Starts a one-node Slurm for the test, as root.
 test-slurm: .venv/.installed-dev

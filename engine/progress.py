@@ -1,5 +1,6 @@
 """The progress bar of commands and sweeps, on standard error."""
 
+import shutil
 import sys
 from typing import Any
 
@@ -13,10 +14,13 @@ class Bar(tqdm):
 
     def __init__(self, layout: str, *, leave: bool = False, **options: Any) -> None:
         self._on_terminal = sys.stderr.isatty()
+        columns, rows = shutil.get_terminal_size()
         super().__init__(
             bar_format=layout,
             leave=leave and self._on_terminal,
-            dynamic_ncols=self._on_terminal,
+            # tqdm's own measure hides the bar on a terminal that reports no size.
+            ncols=columns - 1 if self._on_terminal else None,
+            nrows=rows,
             miniters=0,
             smoothing=0,
             **options,

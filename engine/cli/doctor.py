@@ -24,6 +24,7 @@ def run(arguments: Namespace) -> Result:
     import torch
 
     from engine.device.selection import describe_device, free_bytes, resolve_device
+    from engine.device.support import gpu_fault
     from engine.diagnosis import CHECKS, check_kernel
 
     device = resolve_device(arguments.device)
@@ -38,7 +39,9 @@ def run(arguments: Namespace) -> Result:
         f"Device: {name}, {free / 1e9:.1f} GB free",
         ", ".join(map(" ".join, versions.items())),
     ]
-    if not torch.cuda.is_available():
+    if device.type == "cpu" and torch.cuda.is_available() and (fault := gpu_fault(None)):
+        lines.append(f"The GPU cannot be used: {fault}.")
+    elif not torch.cuda.is_available():
         built = f"is built for CUDA {torch.version.cuda}, but finds no GPU with a driver for that"
         lines.append(
             f"No GPU: this torch {built if torch.version.cuda else 'is a CPU-only build'}."

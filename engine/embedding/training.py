@@ -140,13 +140,14 @@ class Training:
             kernels.embedding.adam_step(*state, self.clock, self.settings.learning_rate)
         return loss
 
-    def advance(self, epochs: int) -> None:
-        """`step`, many times. A GPU replays the epoch as one CUDA graph."""
+    def advance(self, epochs: int, tick: Callable[[], None] = lambda: None) -> None:
+        """`step` and `tick`, many times. A GPU replays the epoch as one CUDA graph."""
         # Launches cost little beside a longer block, and its cuSPARSE products cannot be recorded.
         rows = max(self.propagation.n_nodes, self.weights[0].shape[1])
         records = self.clock.is_cuda and rows <= kernels.device.CUSPARSE_NODES
         for left in reversed(range(epochs)):
             (self._replay or self.step)()
+            tick()
             if records and self._replay is None and left >= _REPLAYS_WORTH_RECORDING:
                 self._replay = kernels.device.record(self.step, self.clock.device)
 

@@ -1,6 +1,7 @@
 """One look for every figure. pyplot is never used, so the caller's own figures are untouched."""
 
 import io
+import warnings
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -11,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
+
+from engine.report.fonts import cover_all_text
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
@@ -93,6 +96,18 @@ def render(figure: Figure, *formats: str) -> list[bytes]:
             if isinstance(ticks.formatter, LogFormatter):
                 ticks.formatter = _PlainLogTicks()
                 ticks.formatter.set_axis(axis)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Glyph .* missing from", UserWarning)
+            return _saved(figure, formats)
+    except UserWarning:
+        cover_all_text(figure)
+        # Matplotlib would embed an OpenType font, such as Noto's, as TrueType, which is invalid.
+        with matplotlib.rc_context({"pdf.fonttype": 3}):
+            return _saved(figure, formats)
+
+
+def _saved(figure: Figure, formats: tuple[str, ...]) -> list[bytes]:
     files = []
     for kind in formats:
         buffer = io.BytesIO()

@@ -8,8 +8,7 @@ from scipy import sparse, stats
 from sklearn.metrics import roc_auc_score
 
 import kernels
-from engine import InputError, vgae
-from engine.embedding import autoencoder
+from engine import InputError, load_dataset, vgae
 from engine.embedding.features import features_of
 from engine.embedding.training import Settings, Training
 from tests.graphs import operator, random_graph
@@ -129,10 +128,23 @@ def test_a_model_does_not_depend_on_the_rest_of_its_batch():
     assert not np.allclose(vgae(graphs[0], epochs=30, seed=1).positions, together.positions[0])
 
 
-def test_only_a_large_sparse_graph_is_sampled_by_default(monkeypatch):
-    monkeypatch.setattr(autoencoder, "SAMPLED_NODES", 100)
-    graphs = random_graph(100, 0.02), random_graph(101, 0.02), random_graph(101, 0.3)
-    assert [vgae(each, epochs=1).sampled_loss for each in graphs] == [False, True, False]
+@pytest.mark.parametrize("epochs", [7, None])
+def test_progress_counts_every_epoch(epochs):
+    calls, club = [], load_dataset("karate")[0]
+    found = vgae(club, epochs=epochs, progress=lambda *call: calls.append(call))
+    assert calls == [(done + 1, epochs) for done in range(found.epochs)]
+
+
+def test_the_loss_is_sampled_where_scoring_all_pairs_is_dear():
+    def is_sampled(n, half_degree, dim=2):
+        band = sparse.diags_array(
+            [1.0] * half_degree, offsets=range(1, half_degree + 1), shape=(n, n)
+        )
+        return vgae(band + band.T, dim, epochs=1).sampled_loss
+
+    assert all(is_sampled(n, 2) for n in (3000, 10_000, 10_002))
+    assert not is_sampled(3000, 30)
+    assert [is_sampled(1500, 2, dim) for dim in (2, 16)] == [False, True]
     with pytest.raises(InputError, match="up to 100,000 nodes"):
         vgae(sparse.csr_array((10**6, 10**6)), sampled_loss=False)
 
