@@ -1,11 +1,14 @@
 """Arrays from NumPy, torch or CuPy, and results in the caller's own kind."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from engine.errors import InputError
 
 Array = NDArray[Any]
 # What a public record holds: a NumPy array, or a torch or CuPy one if the caller passed those.
@@ -17,12 +20,29 @@ def comes_from(value: Any, *packages: str) -> bool:
     return any(kind.__module__.partition(".")[0] in packages for kind in type(value).__mro__)
 
 
+def namespace_of(array: Any) -> Any:
+    """`numpy` or `torch`, for code that uses only what the two spell alike."""
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+
+
 def to_numpy(value: Any) -> Array:
+    if type(value) is np.ndarray:
+        return value
     if comes_from(value, "torch"):
         import torch
 
         return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
     return value.get() if comes_from(value, "cupy") else np.asarray(value)
+
+
+def real_array(name: str, value: Any) -> Array:
+    try:
+        array = to_numpy(value)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be real numbers, not {array.dtype}")
+    return array
 
 
 def converter_for(source: Any) -> Callable[[Any], UserArray]:

@@ -87,6 +87,26 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def gather(_: Any, array: Any, indices: Any, offset: Any, lanes: Any) -> Any:
+    """array[indices[offset + t]] in lane t, for uint32 `indices`.
+
+    The loads are scalar, since the gather instruction is microcoded on many processors.
+    """
+    vector = Vector(array.dtype, lanes.count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        for lane in range(lanes.count):
+            at = builder.add(args[2], args[2].type(lane))
+            index = builder.load(_address(context, builder, indices, args[1], at))
+            address = _address(context, builder, array, args[0], builder.zext(index, at.type))
+            result = builder.insert_element(result, builder.load(address), _INT32(lane))
+        return result
+
+    return vector(array, indices, types.intp, lanes), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     if value.dtype != array.dtype:
         return None

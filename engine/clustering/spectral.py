@@ -1,23 +1,28 @@
-"""Normalised spectral clustering (Ng, Jordan and Weiss 2001)."""
+"""Normalised spectral clustering (Ng, Jordan and Weiss 2001), regularised by default."""
 
 import heapq
 import warnings
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
-from engine.arrays import Array
+from engine.arrays import Array, to_numpy
 from engine.clustering.minimise import with_isolated
-from engine.device.adjacency import adjacency_of
-from engine.device.selection import resolve_device
+from engine.device.operator import adjacency_on, inverse_root
+from engine.embedding.encoder import unit_length
+from engine.embedding.zero_rows import clear_zero_rows
 from engine.errors import ConvergenceWarning
 from engine.graph.graph import Graph
-from engine.linalg.eigensolver import leading_eigenpairs
+from engine.linalg.eigensolver import device_for, leading_eigenpairs
 from engine.partitions.kmeans import kmeans
 from engine.partitions.rows import at_least
 
+if TYPE_CHECKING:
+    import torch
+
 _KMEANS_STARTS = 10
+_TOLERANCE = 1e-3
 
 
 def spectral_labels(
@@ -34,40 +39,42 @@ def spectral_labels(
     active = np.diff(graph.csr.indptr) > 0
     if k >= active.sum():
         return with_isolated(np.arange(active.sum()), active, k)
-    from scipy.sparse.csgraph import connected_components
-
     core = graph if active.all() else Graph(graph.csr[active][:, active])
-    # Strong components are the same ones here, and need no transpose.
-    count, components = connected_components(core.csr, connection="strong")
-    if count >= k and not regularised:
-        labels = _deal(np.bincount(components, core.csr.sum(1)), k)[components]
-    else:
-        labels = kmeans(
-            _unit_rows(core, k, resolve_device(device or "cpu"), regularised),
-            k,
-            key,
-            _KMEANS_STARTS,
-        )
+    labels = None if regularised else _whole_components(core, k)
+    if labels is None:
+        rows = _unit_rows(core, k, device_for([core], device or "cpu", k), regularised)
+        labels = kmeans(rows, k, key, _KMEANS_STARTS)
     return with_isolated(at_least(labels, k, np.arange(len(labels))), active, k)
 
 
-def _deal(volumes: Array, k: int) -> Array:
-    """Any grouping of whole components cuts nothing, so choose one of even volumes."""
-    groups, heap = np.empty(len(volumes), np.int64), [(0.0, group) for group in range(k)]
+def _whole_components(graph: Graph, k: int) -> Array | None:
+    """With k components or more, any grouping of them cuts nothing; this one has even volumes."""
+    from scipy.sparse.csgraph import connected_components
+
+    # Strong components are the same ones here, and need no transpose.
+    count, components = connected_components(graph.csr, connection="strong")
+    if count < k:
+        return None
+    volumes = np.bincount(components, graph.csr.sum(1))
+    groups, heap = np.empty(count, np.int64), [(0.0, group) for group in range(k)]
     for component in np.argsort(-volumes, kind="stable"):
         volume, groups[component] = heap[0]
         heapq.heapreplace(heap, (volume + volumes[component], heap[0][1]))
-    return groups
+    return groups[components]
 
 
-def _unit_rows(graph: Graph, k: int, device: torch.device, regularised: bool) -> Array:
-    adjacency = adjacency_of([graph], device)
+def _unit_rows(graph: Graph, k: int, device: "torch.device | None", regularised: bool) -> Array:
+    adjacency = adjacency_on([graph], device)
     degrees = adjacency.degrees()
-    normalised = replace(adjacency, scale=(degrees + regularised * degrees.mean()).rsqrt())
-    assert normalised.scale is not None
-    # Adding I makes the Laplacian's lowest eigenvalues the largest in magnitude.
-    pairs = leading_eigenpairs(normalised.with_loops(normalised.scale**-2), k, tolerance=1e-3)
+    degrees = degrees + regularised * degrees.mean()
+    operator = replace(adjacency, scale=inverse_root(degrees))
+    if device is None:
+        pairs = leading_eigenpairs(operator, k, _TOLERANCE, which="algebraic")
+    else:  # Adding I makes the largest eigenvalues the largest in magnitude.
+        pairs = leading_eigenpairs(operator.with_loops(degrees), k, _TOLERANCE)
     if not pairs.converged.all():
         message = f"spectral clustering stopped at a residual of {pairs.residual.item():.1e}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return torch.nn.functional.normalize(pairs.vectors[0], eps=1e-300).numpy(force=True)
+    vectors = to_numpy(pairs.vectors)
+    clear_zero_rows([vectors], np.ones((1, k)), [graph], _TOLERANCE)
+    return unit_length(vectors[0])

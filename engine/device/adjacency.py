@@ -1,9 +1,9 @@
-"""The adjacency operator: a batch of graphs on one device, as packed bits or as CSR."""
+"""The adjacency operator in torch: a batch of graphs on one device, as packed bits or as CSR."""
 
 import itertools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,50 +13,22 @@ from torch import Tensor
 
 from engine import _kernels as kernels
 from engine.device.gpu_graph import GpuGraph
+from engine.device.operator import ScaledAdjacency, packs_well
 from engine.device.tensors import to_tensor
 from engine.graph.graph import Graph
 
-# Above this share of pairs, a product with packed bits beats one with CSR.
-_PACKED_DENSITY = 0.05
-
 
 @dataclass(frozen=True)
-class Adjacency(ABC):
-    """S (A + D) S for each of B graphs on n nodes; S and D are optional (B, n) diagonals."""
-
-    scale: Tensor | None = field(default=None, kw_only=True)
-    diagonal: Tensor | None = field(default=None, kw_only=True)
-
-    @property
-    @abstractmethod
-    def _per_graph(self) -> Tensor: ...
-
-    @property
-    @abstractmethod
-    def n_nodes(self) -> int: ...
-
-    @abstractmethod
-    def _with_per_graph(self, storage: Tensor) -> Self: ...
-
+class Adjacency(ScaledAdjacency):
     @abstractmethod
     def _product(self, block: Tensor, out: Tensor, terms: kernels.device.Terms) -> None: ...
 
     @abstractmethod
-    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor: ...
+    def _link_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor: ...
 
     @property
     def device(self) -> torch.device:
         return self._per_graph.device
-
-    def __len__(self) -> int:
-        return len(self._per_graph)
-
-    def __getitem__(self, graphs: slice | Tensor) -> Self:
-        return replace(
-            self._with_per_graph(self._per_graph[graphs]),
-            scale=None if self.scale is None else self.scale[graphs],
-            diagonal=None if self.diagonal is None else self.diagonal[graphs],
-        )
 
     def multiply(
         self,
@@ -80,32 +52,16 @@ class Adjacency(ABC):
         self._product(block.contiguous(), out, terms)
         return out
 
-    def label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
-        """M W, where row j of W holds values[j] in column labels[j], or nothing if that is −1."""
+    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
         labels = labels.int().contiguous()
-        values = (values if self.scale is None else values * self.scale).contiguous()
-        sums = self._label_sums(labels, values, k)
+        sums = self._link_sums(labels, values.contiguous(), k)
         if self.diagonal is not None:
             own = self.diagonal * values * (labels >= 0)
             sums.scatter_add_(2, labels.clamp(min=0).long()[..., None], own[..., None])
-        return sums if self.scale is None else sums.mul_(self.scale[..., None])
+        return sums
 
     def ones(self) -> Tensor:
         return torch.ones(len(self), self.n_nodes, dtype=torch.float64, device=self.device)
-
-    def degrees(self) -> Tensor:
-        """(B, n) float64 row sums."""
-        ones = self.ones()
-        return self.label_sums(torch.zeros_like(ones, dtype=torch.int32), ones, 1)[..., 0]
-
-    def with_loops(self, weights: Tensor | None = None) -> Self:
-        """A + diag(weights); A + I by default."""
-        return replace(self, diagonal=self.ones() if weights is None else weights.contiguous())
-
-    def normalised(self) -> Self:
-        """D^-½ M D^-½, with zero rows for isolated nodes."""
-        degrees = self.degrees()
-        return replace(self, scale=torch.where(degrees > 0, 1 / degrees.sqrt(), 0.0))
 
 
 @dataclass(frozen=True)
@@ -137,7 +93,7 @@ class BitAdjacency(Adjacency):
     def _product(self, block: Tensor, out: Tensor, terms: kernels.device.Terms) -> None:
         kernels.device.bit_product(self.words, block, out, terms)
 
-    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
+    def _link_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
         return kernels.device.bit_label_sums(self.words, labels, values, k)
 
 
@@ -204,7 +160,7 @@ class SparseAdjacency(Adjacency):
     def _product(self, block: Tensor, out: Tensor, terms: kernels.device.Terms) -> None:
         kernels.device.sparse_product(self.indptr, self.indices, self.weights, block, out, terms)
 
-    def _label_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
+    def _link_sums(self, labels: Tensor, values: Tensor, k: int) -> Tensor:
         return kernels.device.sparse_label_sums(
             self.indptr, self.indices, self.weights, labels, values, k
         )
@@ -218,7 +174,4 @@ def _all_on_gpu(graphs: Sequence[Graph]) -> list[GpuGraph]:
 
 def adjacency_of(graphs: Sequence[Graph], device: torch.device) -> Adjacency:
     """The operator for graphs on the same nodes, in whichever storage multiplies faster."""
-    plain = not any(graph.directed or graph.weighted or graph.n_loops for graph in graphs)
-    if plain and np.mean([graph.density for graph in graphs]) > _PACKED_DENSITY:
-        return BitAdjacency.of(graphs, device)
-    return SparseAdjacency.of(graphs, device)
+    return (BitAdjacency if packs_well(graphs) else SparseAdjacency).of(graphs, device)

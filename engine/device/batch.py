@@ -4,10 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from torch import Tensor
-
-from engine.arrays import UserArray, converter_for
-from engine.device.gpu_graph import packed_stack
+from engine.arrays import UserArray, comes_from, converter_for
 from engine.errors import InputError
 from engine.graph.graph import Graph
 
@@ -16,17 +13,20 @@ from engine.graph.graph import Graph
 class Batch:
     graphs: list[Graph]
     single: bool
-    to_user: Callable[[Tensor], UserArray]
+    to_user: Callable[[Any], UserArray]
 
     @property
     def n_nodes(self) -> int:
         return self.graphs[0].n_nodes
 
-    def array(self, result: Tensor) -> UserArray:
+    def rescaled(self, rescale: str | None) -> "Batch":
+        return Batch([graph.rescaled(rescale) for graph in self.graphs], self.single, self.to_user)
+
+    def array(self, result: Any) -> UserArray:
         """A (B, ...) result in the caller's kind of array, less its first axis for one graph."""
         return self.to_user(result[0] if self.single else result)
 
-    def scalar(self, result: Tensor) -> UserArray:
+    def scalar(self, result: Any) -> UserArray:
         """A (B,) result likewise, or a Python number for one graph."""
         return result.item() if self.single else self.to_user(result)
 
@@ -38,7 +38,11 @@ def as_batch(source: Any) -> Batch:
     count = len(source) if isinstance(source, list | tuple) else source.shape[0]
     if count == 0:
         raise InputError("the batch holds no graphs")
-    parts = packed_stack(source) or source
+    parts = source
+    if comes_from(source, "torch", "cupy"):
+        from engine.device.gpu_graph import packed_stack
+
+        parts = packed_stack(source) or source
     graphs = [Graph(parts[index]) for index in range(count)]
     reference = next((graph for graph in graphs if graph.named), graphs[0])
     return Batch(

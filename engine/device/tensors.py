@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.arrays import Array, UserArray, comes_from, to_numpy
-from engine.errors import InputError
+from engine.arrays import Array, UserArray, comes_from, real_array
 
 
 def to_tensor(array: Array, device: torch.device, dtype: Any = None) -> Tensor:
@@ -28,12 +27,7 @@ def real_tensor(name: str, value: Any) -> Tensor:
     """Any array of real numbers, left on its device. The result must not be written to."""
     if comes_from(value, "torch", "cupy") and not (tensor := shared_tensor(value)).is_complex():
         return tensor
-    try:
-        array = to_numpy(value)
-    except ValueError as error:
-        raise InputError(f"{name} must be an array of real numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be real numbers, not {array.dtype}")
+    array = real_array(name, value)
     return to_tensor(array, torch.device("cpu"), np.promote_types(array.dtype, np.float32))
 
 

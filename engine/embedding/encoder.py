@@ -4,18 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from engine.arrays import Array, UserArray
-from engine.device.adjacency import Adjacency, adjacency_of
+from engine.arrays import Array, UserArray, namespace_of, to_numpy
 from engine.device.batch import as_batch
-from engine.device.selection import check_fits, resolve_device
-from engine.device.tensors import to_tensor
+from engine.device.operator import ScaledAdjacency, adjacency_on, array_on, inverse_root
+from engine.device.selection import check_fits
 from engine.embedding.spectral import ase
 from engine.errors import InputError, check_count
+from engine.linalg.eigensolver import gpu_for
 from engine.partitions.kmeans import kmeans
-from engine.partitions.labels import encode_labels
+from engine.partitions.labels import encode_labels, labels_of
 from engine.randomness import generator, stream_key
 
 _STARTS = 8
@@ -41,21 +39,26 @@ def gee(
     laplacian: bool = False,
     self_loops: bool = False,
     unit_rows: bool = False,
+    rescale: str | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> EncoderEmbedding:
     """Z = A W, where W[i, c] = 1 / n_c if node i is in class c. Takes O(edges + n k) time.
 
-    Takes one graph, a list or a (B, n, n) stack, with (n,) or (B, n) labels. Nodes labelled −1
+    Takes one graph, a list or a (B, n, n) stack, with (n,) or (B, n) labels, or with a pandas
+    Series or a dict that is matched by name. Nodes labelled −1
     are embedded but add nothing. A directed graph is embedded by its out-edges. `self_loops`
     uses A + I, `laplacian` then D^-½ A D^-½, and `unit_rows` scales the rows of Z to length 1.
 
     Without labels, `k` classes are found by alternating the embedding with k-means from random
     labels; without `k` either, it is the dimension that `ase` would choose.
     """
-    batch, chosen = as_batch(graph), resolve_device(device)
+    batch = as_batch(graph).rescaled(rescale)
+    chosen = gpu_for(
+        batch.graphs, device, products=1 if labels is not None else _STARTS * _MAX_ROUNDS
+    )
     n, count = batch.n_nodes, len(batch.graphs)
-    adjacency = adjacency_of(batch.graphs, chosen)
+    adjacency = adjacency_on(batch.graphs, chosen)
     if self_loops:
         adjacency = adjacency.with_loops()
     if laplacian:
@@ -66,7 +69,7 @@ def gee(
         k = ase(batch.graphs, device=device).dim if k is None else check_count("k", k, 1, n)
         classes = np.arange(k)
     else:
-        codes, classes = encode_labels(labels, n)
+        codes, classes = encode_labels(labels_of(batch.graphs[0], labels), n)
         if codes.ndim == 2 and len(codes) != count:
             raise InputError(f"{len(codes)} rows of labels were given for {count} graphs")
         if not len(classes):
@@ -77,32 +80,33 @@ def gee(
     check_fits(f"embedding {count * n:,} nodes by {k:,} classes", 8 * count * n * k, chosen)
     if labels is None:
         codes = np.stack([_find_labels(adjacency[b : b + 1], k, seed) for b in range(count)])
-    columns = to_tensor(np.broadcast_to(codes, (count, n)), chosen, np.int32)
+    columns = array_on(np.broadcast_to(codes, (count, n)).astype(np.int32), chosen)
     positions = encode(adjacency, columns, k)
-    positions = _unit_rows(positions) if unit_rows else positions
+    positions = unit_length(positions) if unit_rows else positions
     return EncoderEmbedding(batch.array(positions), batch.array(columns), classes)
 
 
-def encode(adjacency: Adjacency, labels: Tensor, k: int) -> Tensor:
+def encode(adjacency: ScaledAdjacency, labels: Any, k: int) -> Any:
     """(B, n, k) float64 from (B, n) codes below k; a class with no node gives zeros."""
-    slots = (labels + 1).long()
-    sizes = slots.new_zeros(len(labels), k + 1).scatter_add_(
-        1, slots, slots.new_ones(1).expand_as(slots)
-    )
-    return adjacency.label_sums(labels, (1 / sizes.double()).gather(1, slots), k)
+    xp = namespace_of(labels)
+    # Each graph counts its unlabelled nodes and its classes in slots of its own.
+    slots = labels + 1 + (k + 1) * xp.arange(len(labels), device=labels.device)[:, None]
+    sizes = xp.bincount(slots.ravel())
+    return adjacency.label_sums(labels, adjacency.ones() / sizes[slots], k)
 
 
-def _unit_rows(positions: Tensor) -> Tensor:
-    lengths = positions.norm(dim=-1, keepdim=True)
-    return positions / torch.where(lengths > 0, lengths, 1.0)
+def unit_length(rows: Any) -> Any:
+    """Rows of zeros stay so."""
+    xp = namespace_of(rows)
+    return rows * inverse_root(xp.einsum("...d,...d->...", rows, rows))[..., None]
 
 
-def _find_labels(adjacency: Adjacency, k: int, seed: int) -> Array:
+def _find_labels(adjacency: ScaledAdjacency, k: int, seed: int) -> Array:
     """The labels, over several starts, that best explain their own embedding's variance."""
 
     def directions(labels: Array) -> Array:
-        columns = to_tensor(labels[None], adjacency.device)
-        return _unit_rows(encode(adjacency, columns, k))[0].numpy(force=True)
+        columns = array_on(labels[None], adjacency.device)
+        return to_numpy(unit_length(encode(adjacency, columns, k))[0])
 
     def settle(start: int) -> Array:
         labels = generator(seed, "gee", start).permutation(adjacency.n_nodes) % k

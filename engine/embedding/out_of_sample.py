@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
-from engine.arrays import UserArray, comes_from, converter_for, to_numpy
-from engine.device.selection import resolve_device
-from engine.device.tensors import to_tensor
-from engine.embedding.laplacian import LaplacianEmbedding, degree_scale
+from engine.arrays import UserArray, converter_for, namespace_of, to_numpy
+from engine.device.operator import array_on, inverse_root
+from engine.device.selection import choose_gpu
+from engine.embedding.laplacian import LaplacianEmbedding
 from engine.embedding.spectral import SpectralEmbedding
 from engine.errors import InputError
+from engine.graph.convert import as_scipy
+
+_SECONDS_PER_TERM = 1e-10  # Of a dense product on the host.
 
 
 def embed_new_nodes(
@@ -31,40 +32,32 @@ def embed_new_nodes(
         raise InputError(f"embedding must come from ase or lse, not be {type(embedding).__name__}")
     if embedding.positions.ndim != 2:
         raise InputError("new nodes join the embedding of one graph, not that of several")
-    chosen, is_laplacian = resolve_device(device), isinstance(embedding, LaplacianEmbedding)
-
-    def field(value: Any) -> Tensor:
-        return to_tensor(to_numpy(value), chosen, np.float64)
-
     outgoing = embedding.in_positions is not None and not incoming
-    values = field(embedding.eigenvalues)
-    weights = field(embedding.in_positions if outgoing else embedding.positions)
-    weights = weights * torch.where(values != 0, 1 / values, 0.0)
-    rows = _checked(links, len(weights), nonnegative=is_laplacian)
+    values = to_numpy(embedding.eigenvalues)
+    weights = to_numpy(embedding.in_positions if outgoing else embedding.positions)
+    weights = weights / np.where(values != 0, values, np.inf)
+    rows = _checked(links, len(weights), nonnegative=isinstance(embedding, LaplacianEmbedding))
     if isinstance(embedding, LaplacianEmbedding):
-        degrees = field(embedding.in_degrees if outgoing else embedding.degrees)
-        weights *= degree_scale(degrees, embedding.regulariser)[:, None]
-        weights = torch.cat([weights, torch.ones_like(weights[:, :1])], 1)  # For their degrees.
-    if sparse.issparse(rows):
-        positions = field(rows @ weights.numpy(force=True))
-    else:
-        positions = field(rows) @ weights
-    if not positions.isfinite().all():  # Far fewer values to check than the links have.
+        degrees = to_numpy(embedding.in_degrees if outgoing else embedding.degrees)
+        weights *= inverse_root(degrees + embedding.regulariser)[:, None]
+        weights = np.c_[weights, np.ones(len(weights))]  # For the new nodes' degrees.
+    gpu = choose_gpu(device, cpu_seconds=_SECONDS_PER_TERM * rows.size * weights.shape[1])
+    with np.errstate(invalid="ignore"):
+        if gpu is None or sparse.issparse(rows):
+            positions = rows @ weights
+        else:
+            positions = array_on(rows.astype(np.float64), gpu) @ array_on(weights, gpu)
+    if not namespace_of(positions).isfinite(positions).all():  # Far fewer than the links.
         raise InputError("links must be finite, but hold NaN or infinite values")
     if isinstance(embedding, LaplacianEmbedding):
-        positions = positions[..., :-1] * degree_scale(positions[..., -1:], embedding.regulariser)
+        positions = positions[..., :-1] * inverse_root(positions[..., -1:] + embedding.regulariser)
     return converter_for(links)(positions)
 
 
 def _checked(links: Any, n_nodes: int, nonnegative: bool) -> Any:
-    if isinstance(links, Tensor) and links.layout != torch.strided:
-        entries = links.detach().to_sparse_coo().coalesce()
-        coordinates = tuple(to_numpy(entries.indices()))
-        links = sparse.coo_array((to_numpy(entries.values()), coordinates), entries.shape)
-    elif comes_from(links, "cupyx"):
-        links = links.get()
     try:
-        rows = sparse.csr_array(links) if sparse.issparse(links) else to_numpy(links)
+        listed = as_scipy(links)
+        rows = to_numpy(links) if listed is None else sparse.csr_array(listed)
     except ValueError as error:
         raise InputError(f"links must be a matrix: {error}") from None
     if rows.dtype.kind not in "biuf" or rows.ndim not in (1, 2) or rows.shape[-1] != n_nodes:

@@ -41,10 +41,11 @@ class AdjacencySpectralEmbedding(_OutOfSample):
         *,
         select: str = "elbow",
         augment_diagonal: bool = False,
+        rescale: str | None = None,
         tolerance: float = TOLERANCE,
         device: str = "auto",
     ) -> None:
-        self.n_components, self.select = n_components, select
+        self.n_components, self.select, self.rescale = n_components, select, rescale
         self.augment_diagonal, self.tolerance, self.device = augment_diagonal, tolerance, device
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -61,11 +62,12 @@ class LaplacianSpectralEmbedding(_OutOfSample):
         self,
         n_components: int | None = None,
         *,
-        regulariser: float | str = 0.0,
+        regulariser: float | str = "mean",
+        rescale: str | None = None,
         tolerance: float = TOLERANCE,
         device: str = "auto",
     ) -> None:
-        self.n_components, self.regulariser = n_components, regulariser
+        self.n_components, self.regulariser, self.rescale = n_components, regulariser, rescale
         self.tolerance, self.device = tolerance, device
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -81,11 +83,12 @@ class OmnibusEmbedding(_Spectral, BaseEstimator):
         n_components: int | None = None,
         *,
         augment_diagonal: bool = False,
+        rescale: str | None = None,
         tolerance: float = TOLERANCE,
         device: str = "auto",
     ) -> None:
         self.n_components, self.augment_diagonal = n_components, augment_diagonal
-        self.tolerance, self.device = tolerance, device
+        self.rescale, self.tolerance, self.device = rescale, tolerance, device
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

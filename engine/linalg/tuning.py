@@ -1,0 +1,44 @@
+"""The eigensolvers' choices that affect speed."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    """Chosen by counts of products and of bytes moved, on citation, co-purchase, e-mail and blog
+    graphs of 1,000 to 20,000 nodes, and on paths and grids."""
+
+    # LAPACK takes graphs up to this size, and those of which this share of the pairs is wanted.
+    dense_nodes: int = 80
+    dense_share: float = 0.25
+    dense_batch: int = 2  # From this many dense graphs on, subspace iteration takes the batch.
+    # To judge whether a GPU pays: the products of a usual solve, and their cost an entry.
+    usual_products: int = 60
+    usual_products_per_pair: int = 12
+    entry_nanoseconds: float = 1.0
+    python_step_nanoseconds: float = 50_000  # Of an operator composed in Python.
+    # A longer step repays waking threads from Python; shorter ones run in one compiled call.
+    threaded_nanoseconds: float = 300_000
+    # A basis has at most this many rows, and this many more a wanted pair: a restart costs their
+    # square. It is held to these bytes, if that leaves two rows a pair.
+    basis_rows: int = 400
+    basis_rows_per_pair: int = 4
+    basis_bytes: int = 1 << 30
+    restart_share: float = 0.3  # Of the unwanted Ritz vectors, a restart keeps these.
+    # Orthogonality is restored when a bound on its loss reaches this multiple of √eps, against the
+    # rows up to the last that has this share of that loss.
+    overlap_limit: float = 2
+    overlap_reach: float = 0.05
+    # Round-off is spread over the nodes, so only this share of it lies along any one vector.
+    round_off: float = 0.1
+    # A check for convergence is weighed at this much a row, against steps taken past convergence.
+    # Residuals fall by a factor of e in rather more than this share of the steps so far.
+    check_nanoseconds: float = 20
+    check_share: float = 0.02
+    # The chances of missing a copy of a leading eigenvalue, and one that ties with the last.
+    miss_copy: float = 1e-5
+    miss_tie: float = 1e-2
+    finest_float32: float = 1e-5  # A smaller tolerance goes straight to float64.
+    random_share: float = 0.1  # Of a warm start, so that new directions are seen.
+
+
+TUNING = Tuning()
