@@ -75,6 +75,5 @@ def _unit_rows(graph: Graph, k: int, device: "torch.device | None", regularised:
     if not pairs.converged.all():
         message = f"spectral clustering stopped at a residual of {pairs.residual.item():.1e}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    vectors = to_numpy(pairs.vectors)
-    clear_zero_rows([vectors], np.ones((1, k)), [graph], _TOLERANCE)
-    return unit_length(vectors[0])
+    clear_zero_rows(pairs.vectors, pairs.values != 0, operator, [graph], _TOLERANCE)
+    return to_numpy(unit_length(pairs.vectors[0]))

@@ -157,12 +157,13 @@ def _record(
     _warn_unless_converged(pairs)
     xp, singular_values = namespace_of(pairs.values), _singular_values(operator, pairs.values)
     values = (singular_values if isinstance(operator, Gram) else pairs.values)[:, :dim]
-    sides = [spectral_positions(values, pairs.vectors[..., :dim])]
+    vectors = pairs.vectors[..., :dim]
+    if pairs.converged.all():
+        clear_zero_rows(vectors, values != 0, operator, batch.graphs, tolerance)
+    sides = [spectral_positions(values, vectors)]
     if isinstance(operator, Gram):
         divisors = xp.where(values > 0, values, xp.inf)[:, None]
         sides.insert(0, operator.forward.multiply(sides[0]) / divisors)
-    if pairs.converged.all():
-        clear_zero_rows(sides, values, batch.graphs, tolerance)
     if scree is not None:
         singular_values = xp.concatenate([singular_values, scree[:, singular_values.shape[1] :]], 1)
     return SpectralEmbedding(

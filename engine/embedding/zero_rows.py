@@ -14,36 +14,61 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array, namespace_of, to_numpy
 from engine.device.operator import array_on
+from engine.embedding.operators import Gram
 from engine.graph.graph import Graph
+from engine.linalg.ritz import Operator
+from engine.randomness import generator
 
-_COARSEST_TOLERANCE = 0.01
+_ROUND_OFF, _LARGEST_MASS = 1e-10, 1e-3
+_STEPS_ON_GPU = 64  # A graph of larger diameter is searched on the host.
 
 
 def clear_zero_rows(
-    sides: Sequence[Any], values: Any, graphs: Sequence[Graph], tolerance: float
+    vectors: Any, used: Any, operator: Operator, graphs: Sequence[Graph], tolerance: float
 ) -> None:
-    """Zero those rows in place.
+    """Zero in place those rows of the operator's (B, n, d) unit eigenvectors.
 
-    `sides` holds the (B, n, d) positions U |Λ|^½ of the graphs, and any in-positions. For an
-    omnibus matrix they are (1, m n, d).
+    `used` is (B, d), and false where the eigenvalue is zero. For an omnibus matrix, B is 1.
     """
-    xp, n = namespace_of(values), graphs[0].n_nodes
+    xp, n = namespace_of(vectors), graphs[0].n_nodes
     # A component holds all of a unit eigenvector, or no more than the square of the solver's error.
-    limit = min(tolerance, _COARSEST_TOLERANCE) ** 2 * values.shape[1] + 1e-20
-    weights = 1 / xp.where(values != 0, abs(values), xp.inf)
-    masses = [xp.einsum("bnd,bnd,bd->bn", side, side, weights) for side in sides]
-    mass = xp.concatenate([each.reshape(len(values), -1, n).sum(1) for each in masses], 1)
-    for b in np.flatnonzero(to_numpy(((mass > 0) & (mass <= limit)).any(1))).tolist():
-        pattern = _pattern(graphs if len(values) == 1 else graphs[b : b + 1], len(sides) > 1)
-        light = kernels.linalg.light_components(*pattern, to_numpy(mass[b]), limit)
-        for side, rows in zip(sides, light.reshape(-1, n), strict=True):
-            rows = np.tile(rows, side.shape[1] // n)
-            side[b, array_on(rows, None if xp is np else side.device)] = 0
+    limit = min(tolerance**2 * vectors.shape[2] + _ROUND_OFF**2, _LARGEST_MASS)
+    mass = xp.einsum("bnd,bnd,bd->bn", vectors, vectors, used * xp.ones_like(vectors[:, 0]))
+    doubtful = ((mass > 0) & (mass <= limit)).any(1)
+    if not doubtful.any():
+        return
+    if any(graph.on_gpu is not None for graph in graphs) and operator.device is not None:
+        reached = _reach(operator, mass > min(limit, 0.5 / operator.n_nodes))
+        if reached is not None:
+            vectors *= reached[..., None]
+            return
+    for b in np.flatnonzero(to_numpy(doubtful)).tolist():
+        own = to_numpy(mass[b]).reshape(-1, n).sum(0)
+        members = graphs if len(vectors) == 1 else graphs[b : b + 1]
+        light = _light_nodes(members, own, limit, directed=isinstance(operator, Gram))
+        vectors[b][array_on(np.tile(light, operator.n_nodes // n), operator.device)] = 0
 
 
-def _pattern(graphs: Sequence[Graph], directed: bool) -> tuple[Array, Array]:
-    """The links of any of the graphs; if `directed`, between nodes as sources and as targets."""
-    links = graphs[0].csr if len(graphs) == 1 else sum(abs(graph.csr) for graph in graphs)
+def _light_nodes(graphs: Sequence[Graph], mass: Array, limit: float, directed: bool) -> Array:
+    """By the links of any of the graphs. If `directed`, nodes that share a source are joined."""
+    links, n = graphs[0].csr, len(mass)
+    for graph in graphs[1:]:
+        links = abs(links) + abs(graph.csr)
     if directed:
-        links = sparse.block_array([[None, links], [links.T, None]], format="csr")
-    return np.require(links.indptr, np.int64, "CW"), np.require(links.indices, np.int32, "CW")
+        links = sparse.block_array([[None, links.T], [links, None]], format="csr")
+        mass = np.r_[mass, np.zeros(n)]
+    indptr = np.require(links.indptr, np.int64, ["C", "W"])
+    indices = np.require(links.indices, np.int32, ["C", "W"])
+    return kernels.linalg.light_components(indptr, indices, mass, limit)[:n]
+
+
+def _reach(operator: Operator, reached: Any) -> Any:
+    """The components of these nodes, by products alone, so that the graphs stay on their GPU."""
+    # Uneven terms, which weights of both signs do not cancel.
+    terms = array_on(1 + generator(0, "reach").random(operator.n_nodes), operator.device)
+    for _ in range(_STEPS_ON_GPU):
+        grown = reached | (operator.multiply((terms * reached)[..., None])[..., 0] != 0)
+        if (grown == reached).all():
+            return reached
+        reached = grown
+    return None

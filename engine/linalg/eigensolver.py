@@ -143,6 +143,6 @@ def _solve_densely(operator: Operator, goal: Goal) -> Eigenpairs:
     xp = namespace_of(identity)
     matrices: Any = operator.multiply(xp.broadcast_to(identity, (len(operator), n, n)))
     values, vectors = sorted_eigh(matrices, goal.by_magnitude)
-    values, vectors = values[:, : goal.count], vectors[..., : goal.count] * 1  # Frees the rest.
+    values, vectors = values[:, : goal.n_pairs], vectors[..., : goal.n_pairs] * 1  # Frees the rest.
     errors = matrices @ vectors - vectors * values[:, None]
     return finished(values, vectors, xp.sqrt((errors * errors).sum(1)), xp.isfinite(values[:, 0]))

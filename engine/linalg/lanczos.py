@@ -47,25 +47,25 @@ def solve(
     guess = None if start is None else (start / _lengths(start.T)).sum(1)
     for dtype in (np.float32, np.float64)[goal.tolerance < TUNING.finest_float32 :]:
         found, converged = solver.search(dtype, guess)
-        if converged or (solver.products_left <= 0 and len(found.values) >= goal.count):
+        if converged or (solver.products_left <= 0 and len(found.values) >= goal.n_pairs):
             break
-        guess = found.vectors[: goal.count, :n].sum(0)
-    values, vectors, residuals = (part[None, : goal.count] for part in found)
+        guess = found.vectors[: goal.n_pairs, :n].sum(0)
+    values, vectors, residuals = (part[None, : goal.n_pairs] for part in found)
     return finished(values, vectors[..., :n].mT, residuals, np.array([converged]))
 
 
 class _Solver:
     def __init__(self, operator: Any, n: int, goal: Goal, nanoseconds: float) -> None:
         self.operator, self.n, self.goal = operator, n, goal
-        self.step = nanoseconds + n * (0.5 + goal.count / 16)  # With its reorthogonalisation.
-        self.products_left = goal.max_products * max(goal.count, _LEAST_WIDTH)
-        self.most = goal.count + max(8, goal.count // 4)  # With those that nearly tie.
+        self.step = nanoseconds + n * (0.5 + goal.n_pairs / 16)  # With its reorthogonalisation.
+        self.products_left = goal.max_products * max(goal.n_pairs, _LEAST_WIDTH)
+        self.most = goal.n_pairs + max(8, goal.n_pairs // 4)  # With those that nearly tie.
         self.norm = 0.0  # Roughly the operator's.
         self.random = generator(0, "lanczos")
 
     def search(self, dtype: type, guess: Array | None) -> tuple[_Locked, bool]:
         """The pairs found at this precision, and whether they meet the goal."""
-        steps, count = kernels.linalg.lanczos, self.goal.count
+        steps, count = kernels.linalg.lanczos, self.goal.n_pairs
         basis = self._empty_basis(dtype)
         locked = _Locked(np.empty(0), np.empty((0, basis.shape[1])), np.empty(0))
         while True:
@@ -91,7 +91,7 @@ class _Solver:
 
     def _empty_basis(self, dtype: type) -> Array:
         """Room for the locked rows, a run and a spare row. Rows never reached cost no memory."""
-        n, count, row_bytes = self.n, self.goal.count, self.n * np.dtype(dtype).itemsize
+        n, count, row_bytes = self.n, self.goal.n_pairs, self.n * np.dtype(dtype).itemsize
         rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * count
         rows = max(min(rows, TUNING.basis_bytes // row_bytes), 2 * self.most + 16)
         rows = min(n, rows + self.most) + 2
@@ -102,14 +102,14 @@ class _Solver:
 
     def _accurate(self, locked: _Locked) -> bool:
         """Whether the true residuals bear out the run's estimates."""
-        sizes = abs(locked.values[: self.goal.count])
+        sizes = abs(locked.values[: self.goal.n_pairs])
         largest, tolerance = (
             sizes.max(),
             self.goal.tolerance * (2 * VALUES_ONLY_SLACK if self.goal.values_only else 1),
         )
         limits = tolerance * (sizes if self.goal.by_magnitude else self.norm)
         floor = 16 * _EPS * math.sqrt(self.n) * largest
-        return bool((locked.residuals[: self.goal.count] <= limits + floor).all())
+        return bool((locked.residuals[: self.goal.n_pairs] <= limits + floor).all())
 
     def _run(self, basis: Array, locked: _Locked, guess: Array | None) -> tuple[int, Array]:
         """Why one run ended, and the Ritz vectors that it has to offer."""
@@ -123,7 +123,7 @@ class _Solver:
         )
         row, full = first, len(basis) - 2
         while True:
-            stop = min(full, max(row + max(self.products_left, 1), self.goal.count))
+            stop = min(full, max(row + max(self.products_left, 1), self.goal.n_pairs))
             ending, end = steps.advance(self.operator, run, goal, row, stop, compiled)
             self.products_left -= end - row
             if ending != steps.STOPPED or self.products_left <= 0:
@@ -149,14 +149,14 @@ class _Solver:
         # Round-off turns an eigenvector by its size over the gap. Neighbours nearer than this are
         # kept as well, for the Rayleigh–Ritz step to tell apart.
         window = eps * (16 if goal.values_only else max(16, TUNING.round_off / goal.tolerance))
-        if goal.values_only and len(locked.values) >= goal.count:
-            last = self._keys(locked.values)[goal.count - 1]
+        if goal.values_only and len(locked.values) >= goal.n_pairs:
+            last = self._keys(locked.values)[goal.n_pairs - 1]
             least = last + VALUES_ONLY_SLACK * goal.tolerance * (
                 last if goal.by_magnitude else self.norm
             )
         limit = TUNING.overlap_limit * math.sqrt(eps)
         return kernels.linalg.lanczos.Goal(
-            count=goal.count,
+            n_pairs=goal.n_pairs,
             most=self.most if dtype == np.float32 else self.n,
             both_ends=goal.by_magnitude,
             tolerance=float(goal.tolerance),
@@ -187,11 +187,11 @@ class _Solver:
         # A locked vector's residual leaks into each step, by its overlap with a random direction.
         noise[:first] = goal.round_off * abs(locked.values) + locked.residuals * 4 / math.sqrt(n)
         suspects, components = np.empty(0), np.empty((2, 0))
-        if first >= goal.count:
-            keys = self._keys(locked.values[: goal.count])
+        if first >= goal.n_pairs:
+            keys = self._keys(locked.values[: goal.n_pairs])
             last = max(keys[-1], goal.least)
             ties = [last, -last] if goal.both_ends else [last]
-            suspects = np.concatenate([ties, locked.values[: goal.count][keys > last]])
+            suspects = np.concatenate([ties, locked.values[: goal.n_pairs][keys > last]])
             # A random unit vector has a component below p / √n with a chance below p.
             components = np.zeros((2, len(suspects)))
             components[first & 1] = TUNING.miss_copy / math.sqrt(n)

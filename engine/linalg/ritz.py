@@ -26,7 +26,7 @@ class Operator(Protocol):
 
 
 class Goal(NamedTuple):
-    count: int
+    n_pairs: int
     tolerance: float
     max_products: int
     values_only: bool

@@ -98,9 +98,9 @@ def _width(count: int) -> int:
 
 def solve(operator: Operator, goal: Goal) -> list[Eigenpairs]:
     """The pairs of each run of graphs that fits the device's memory."""
-    n, device, width = operator.n_nodes, operator.device, _width(goal.count)
+    n, device, width = operator.n_nodes, operator.device, _width(goal.n_pairs)
     bytes_each = 5 * 8 * n * width  # Five blocks of float64.
-    check_fits(f"finding {goal.count} eigenvectors of {n:,} nodes", bytes_each, device)
+    check_fits(f"finding {goal.n_pairs} eigenvectors of {n:,} nodes", bytes_each, device)
     start = np.frombuffer(generator(0, "eigensolver").bytes(n * width), np.int8)
     return [
         _solve(operator[run], to_tensor(start.reshape(1, n, width), device), goal)
@@ -115,7 +115,7 @@ def _solve(operator: Operator, start: Tensor, goal: Goal) -> Eigenpairs:
     block = kernels.device.copy_block(block, dtype=torch.float64)
     found = _iterate(operator, block, products, goal)
     values, residuals, converged = (to_tensor(each, block.device) for each in found)
-    wanted = slice(goal.count)
+    wanted = slice(goal.n_pairs)
     vectors = kernels.device.copy_block(block[..., wanted])
     return finished(values[:, wanted], vectors, residuals[:, wanted], converged)
 
@@ -137,7 +137,9 @@ def _iterate(
         ritz = _ritz_pairs(operator, block)
         filters = _design_filters(ritz, goal, cycle)
         stalls[active] += filters.near_floor
-        reached = filters.locked[:, : goal.count].all(1) | (stalls[active] > FILTER.stalled_cycles)
+        reached = filters.locked[:, : goal.n_pairs].all(1) | (
+            stalls[active] > FILTER.stalled_cycles
+        )
         done = reached | (products[active] >= goal.max_products)
         if done.any():
             graphs = active[done]
@@ -173,9 +175,9 @@ def _ritz_pairs(operator: Operator, block: Tensor) -> _Ritz:
 @np.errstate(all="ignore")  # An exact eigenvector has no residual, and a flat spectrum no spread.
 def _design_filters(ritz: _Ritz, goal: Goal, cycle: int) -> _Filters:
     eps, residuals, sizes = torch.finfo(ritz.vectors.dtype).eps, ritz.residuals, ritz.sizes()
-    wanted = np.arange(sizes.shape[1]) < goal.count
-    last = sizes[:, : goal.count].min(1, keepdims=True)
-    last_residual = residuals[:, goal.count - 1, None]
+    wanted = np.arange(sizes.shape[1]) < goal.n_pairs
+    last = sizes[:, : goal.n_pairs].min(1, keepdims=True)
+    last_residual = residuals[:, goal.n_pairs - 1, None]
     spread = last - sizes.min(1, keepdims=True)
     # If an eigenvalue repeats past the block's edge the spread vanishes, and the gap to the
     # next distinct one shows only as residual² / spread.

@@ -38,7 +38,7 @@ class Run(NamedTuple):
 class Goal(NamedTuple):
     """Values rank by magnitude if `both_ends`, and otherwise as they are."""
 
-    count: int
+    n_pairs: int
     most: int  # More Ritz values than this in the window make the run `CROWDED`.
     both_ends: bool
     tolerance: float
@@ -229,7 +229,7 @@ def examine(
     cut, step = 0.0 if goal.both_ends else -bound, bound
     for _ in range(tridiagonal.HALVINGS):  # For the last wanted value, locked ones included.
         below, above = tridiagonal.count_outside(alphas, betas, cut + step)
-        cut += step if above + below * goal.both_ends >= goal.count else 0.0
+        cut += step if above + below * goal.both_ends >= goal.n_pairs else 0.0
         if step < window / 8:
             break
         step /= 2
@@ -273,7 +273,7 @@ def _advance(operator: Any, run: Run, goal: Goal, row: int, stop: int) -> tuple[
     norm, suspecting = 0.0, True
     for i in range(row):
         norm = max(norm, abs(alphas[i]))
-    check_at = row + (4 if len(suspects) else goal.count + 4)
+    check_at = row + (4 if len(suspects) else goal.n_pairs + 4)
     while row < stop:
         vector, image = basis[row], basis[row + 1]
         multiply(operator, vector, image, basis[-1])

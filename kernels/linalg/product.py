@@ -42,7 +42,7 @@ def padded(n: int) -> int:
 def empty_vectors(count: int, n: int, dtype: type) -> Array:
     """(count, padded(n)), each starting on a cache line. Nothing is set, not even the padding."""
     size = count * padded(n)
-    memory = np.empty(size + 16, dtype)
+    memory: Array = np.empty(size + 16, dtype)
     skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + size].reshape(count, -1)
 

@@ -47,7 +47,7 @@ def test_lse_is_the_truncated_laplacian(n, kind, regulariser, device):
 def test_lse_matches_networkx_and_takes_batches():
     club = nx.karate_club_graph()
     values = 1 - nx.normalized_laplacian_spectrum(club)
-    found = lse([club, club], 4)
+    found = lse([club, club], 4, regulariser=0)
     assert found.positions.shape == (2, 34, 4)
     np.testing.assert_allclose(found.eigenvalues[1], sorted(values, key=abs)[:-5:-1], atol=1e-10)
 
