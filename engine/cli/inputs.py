@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from engine.arrays import Array
     from engine.graph.graph import Graph
 
-GRAPH_HELP = "an edge list, CSV, Parquet, Matrix Market, GML, GraphML, Pajek, DIMACS or NumPy file"
+GRAPH_HELP = "an edge list or matrix (text, Parquet, Excel, NumPy, MATLAB), or a network file"
 MAP_HELP = ".cool, .mcool, .hic, HiCExplorer .h5, HiC-Pro, HOMER, bedGraph2, .npy or other text"
-_READING = "directed", "weight", "columns", "header", "separator", "encoding", "format"
+_READING = "directed", "weight", "columns", "header", "separator", "encoding", "sheet", "format"
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -40,7 +40,11 @@ def add_reading(parser: ArgumentParser) -> None:
         "--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="the columns that name the nodes"
     )
     _add_layout(group, "--")
-    group.add_argument("--format", help="table, parquet, mtx, gml, graphml, pajek, dimacs or numpy")
+    group.add_argument(
+        "--format",
+        help="table, matrix, workbook, parquet, json, adjlist, sif, mtx, gml, graphml, gexf, "
+        "pajek, dimacs, numpy or matlab",
+    )
 
 
 def add_events(parser: ArgumentParser) -> None:
@@ -67,6 +71,7 @@ def _add_layout(group: Any, prefix: str) -> None:
     )
     group.add_argument(f"{prefix}separator", metavar="MARK", help="one mark, tab or space")
     group.add_argument(f"{prefix}encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+    group.add_argument(f"{prefix}sheet", metavar="NAME", help="of a workbook that has several")
 
 
 def load_graph(path: Path, arguments: Namespace, rescale: bool = True) -> Graph:
@@ -105,7 +110,7 @@ def map_options(arguments: Namespace) -> dict[str, Any]:
 def load_labels(arguments: Namespace, graph: Graph) -> Array | None:
     from engine.io.label_files import read_labels
 
-    names = "column", "header", "separator", "encoding"
+    names = "column", "header", "separator", "encoding", "sheet"
     options = {name: getattr(arguments, f"label_{name}") for name in names}
     if arguments.labels is None:
         if idle := [name for name in names if options[name] is not None]:

@@ -7,6 +7,8 @@ from typing import Any
 
 from engine.errors import InputError
 
+TABLE_KINDS = ".csv, .tsv, .parquet or .json"
+
 
 def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="random seed (default: 0)")
@@ -16,8 +18,9 @@ def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
 
 
-def add_outputs(parser: ArgumentParser, table: str, kinds: str = ".csv, .tsv or .parquet") -> None:
+def add_outputs(parser: ArgumentParser, table: str, kinds: str = TABLE_KINDS) -> None:
     """`table` says what -o writes."""
+    parser.set_defaults(output_kinds=kinds)
     group = parser.add_argument_group("output")
     group.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help=f"write {table} ({kinds}; - to print it)"

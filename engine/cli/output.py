@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from engine.cli.options import TABLE_KINDS
 from engine.cli.progress import printable, stage
 from engine.errors import InputError
+from engine.io.destinations import check_writable, is_stream, same_file, table_format, write_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,11 +23,7 @@ if TYPE_CHECKING:
 
 _DESTINATIONS = "output", "report"
 _SCREEN = Path("-")
-# Any other suffix gets CSV, which under one of these names would fool the next program.
-_NOT_WRITTEN = (
-    *(".xlsx", ".xls", ".ods", ".npy", ".npz", ".pkl", ".feather", ".h5", ".html", ".pdf"),
-    *(".gml", ".graphml", ".gexf", ".zip", ".bz2", ".xz", ".zst", ".lz4"),
-)
+_PAGES = "", ".html", ".htm"
 
 
 @dataclass(frozen=True)
@@ -50,48 +46,32 @@ def check_destinations(arguments: Namespace) -> None:
     if paths.get("report") == _SCREEN or (paths.get("output") == _SCREEN and arguments.json):
         raise InputError("only one result can be printed: give -o or --report a file name")
     for key in _DESTINATIONS:
-        if (path := paths.get(key, _SCREEN)) == _SCREEN or _is_stream(path):
+        if (path := paths.get(key, _SCREEN)) == _SCREEN or is_stream(path):
             continue
-        folder = path.resolve().parent
         if path.is_dir():
             raise InputError(f"{path} is a folder; give --{key} a file name")
-        if not folder.is_dir():
-            raise InputError(f"{path} cannot be written: there is no folder {folder}")
-        if not all(os.access(each, os.W_OK) for each in (folder, path) if each.exists()):
-            raise InputError(f"{path} cannot be written: permission denied")
-        if any(other != key and _same_file(path, paths[other]) for other in paths):
+        check_writable(path)
+        if any(other != key and same_file(path, paths[other]) for other in paths):
             raise InputError(f"--{key} would overwrite {path}, which this command also uses")
-        if key == "output" and path.suffix.lower() in _NOT_WRITTEN:
-            raise InputError(f"{path.suffix} files are not written; use .csv, .tsv or .parquet")
-
-
-def _same_file(a: Path, b: Path) -> bool:
-    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
-
-
-def _is_stream(path: Path) -> bool:
-    return path.exists() and not (path.is_file() or path.is_dir())
+        if key == "report" and path.suffix.lower() not in _PAGES:
+            raise InputError(f"--report writes a page; end {path} in .html")
+        # A command with formats of its own names them only in its result.
+        if key == "output" and arguments.output_kinds == TABLE_KINDS:
+            table_format(path.name, TABLE_KINDS)
 
 
 def deliver(result: Result, arguments: Namespace, command: str, notes: Sequence[str]) -> str:
     """Write the files that were asked for, all or none, and return the text to print."""
-    from engine.atomic import replacing
-
     output, report = (getattr(arguments, key, None) for key in _DESTINATIONS)
     files = {}
     if output:
         stage("writing the table")
-        files[output] = _table(result, output)
+        files[output] = _table(result, output, arguments.output_kinds)
     if report:
         stage("drawing the report")
         files[report] = _page(result, command, notes).encode(errors="replace")
     printed = files.pop(_SCREEN, None)
-    with ExitStack() as stack:
-        for path, content in files.items():
-            target = path if _is_stream(path) else stack.enter_context(replacing(path.resolve()))
-            target.write_bytes(content)
-            if path.is_file():
-                target.chmod(path.stat().st_mode)
+    write_files(files)
     if printed is not None:
         return printed.decode()
     if arguments.json:
@@ -100,13 +80,15 @@ def deliver(result: Result, arguments: Namespace, command: str, notes: Sequence[
     return printable("\n".join(lines)) + "\n"
 
 
-def _table(result: Result, path: Path) -> bytes:
-    from engine.report.tables import encode_table
+def _table(result: Result, path: Path, kinds: str) -> bytes:
+    from engine.io.table_writers import encode_table
 
     if writer := (result.formats or {}).get(path.suffix.lower()):
         return writer()
+    name = "" if is_stream(path) else path.name
+    table_format(name, kinds)
     assert result.table is not None
-    return encode_table(result.table(), path.name)
+    return encode_table(result.table(), name)
 
 
 def _page(result: Result, command: str, notes: Sequence[str]) -> str:

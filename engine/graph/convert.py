@@ -1,5 +1,8 @@
 """From other libraries' graphs to a square NumPy or SciPy matrix, with node names."""
 
+import itertools
+from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -7,10 +10,13 @@ from scipy import sparse
 
 from engine.arrays import Array, comes_from, to_numpy
 from engine.errors import InputError
+from engine.graph.tables import headings
+from engine.graph.tables.origin import Origin
 
 MAX_NODES = 2**31 - 1
 # Squares of weights, summed over many edges, must stay inside float32.
 WEIGHT_RANGE = 1e-15, 1e15
+_EDGES_SAMPLED = 1000
 
 
 def to_matrix(source: Any) -> tuple[Any, list[Any] | None]:
@@ -18,7 +24,7 @@ def to_matrix(source: Any) -> tuple[Any, list[Any] | None]:
     if matrix.dtype.kind not in "biuf":
         raise InputError(
             "a graph must be a real SciPy, NumPy, torch or CuPy matrix, a networkx or igraph "
-            f"graph or a PyG Data, not {type(source).__name__} of {matrix.dtype}"
+            f"graph, a DataFrame or a PyG Data, not {type(source).__name__} of {matrix.dtype}"
         )
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
@@ -43,11 +49,15 @@ def as_scipy(source: Any) -> Any:
 def _unwrap(source: Any) -> tuple[Any, list[Any] | None]:
     if (matrix := as_scipy(source)) is not None:
         return matrix, None
+    if is_frame(source):
+        return _from_frame(source)
     if comes_from(source, "networkx"):
         return _from_networkx(source), list(source)
     if comes_from(source, "igraph"):
         ends = np.array(source.get_edgelist(), np.int64).reshape(-1, 2).T
         weights = source.es["weight"] if source.is_weighted() else None
+        if weights is None and source.es.attributes():
+            _note_unused_weights(edge.attributes() for edge in source.es)
         matrix = from_edges(ends[0], ends[1], weights, source.vcount(), source.is_directed())
         return matrix, source.vs["name"] if source.is_named() else None
     if comes_from(source, "torch_geometric"):
@@ -62,6 +72,31 @@ def _unwrap(source: Any) -> tuple[Any, list[Any] | None]:
         raise InputError(f"not an adjacency matrix: {error}") from None
 
 
+def is_frame(source: Any) -> bool:
+    return comes_from(source, "pandas") and hasattr(source, "columns")
+
+
+def _from_frame(frame: Any) -> tuple[Any, list[Any] | None]:
+    from engine.graph.tables.edge_tables import Choices, edges_of_table
+    from engine.graph.tables.edges import assemble
+    from engine.graph.tables.frames import FRAME, matrix_of_frame, table_of_frame
+
+    if labelled := matrix_of_frame(frame):
+        return labelled
+    edges = edges_of_table(table_of_frame(frame), Choices(), keep_integers=True)
+    return assemble(FRAME, edges, directed=None)[0], list(edges.names)
+
+
+def _note_unused_weights(attributes: Iterable[dict[Any, Any]]) -> None:
+    numeric = {
+        str(name): None
+        for fields in itertools.islice(attributes, _EDGES_SAMPLED)
+        for name, value in fields.items()
+        if isinstance(value, Real) and not isinstance(value, bool)
+    }
+    headings.note_unweighted(Origin("the graph"), list(numeric), "call that attribute 'weight'")
+
+
 def _from_networkx(graph: Any) -> sparse.csr_array:
     index = {node: i for i, node in enumerate(graph)}
     edges = list(graph.edges(data="weight"))
@@ -70,6 +105,8 @@ def _from_networkx(graph: Any) -> sparse.csr_array:
     weights = None
     if any(edge[2] is not None for edge in edges):
         weights = [1 if edge[2] is None else edge[2] for edge in edges]
+    else:
+        _note_unused_weights(fields for *_, fields in graph.edges(data=True))
     return from_edges(sources, targets, weights, len(index), graph.is_directed())
 
 

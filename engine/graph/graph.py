@@ -24,10 +24,11 @@ class Graph:
     """A graph, checked once so that every later call starts at once.
 
     `source` is a SciPy, NumPy, torch or CuPy matrix, a networkx or igraph graph (weights from the
-    edge attribute `weight`) or a PyG `Data` (weights from `edge_weight`). A matrix that is
-    symmetric up to round-off is undirected. A SciPy CSR matrix is shared, not copied: do not
-    change it while the graph is in use. An undirected graph that is on a GPU stays there, until a
-    method that runs on the host needs it.
+    edge attribute `weight`), a PyG `Data` (weights from `edge_weight`) or a pandas DataFrame (a
+    labelled matrix, or a table of edges as `read_graph` reads it). A matrix that is symmetric up to
+    round-off is undirected. A SciPy CSR matrix is shared, not copied: do not change it while the
+    graph is in use. An undirected graph that is on a GPU stays there, until a method that runs on
+    the host needs it.
     """
 
     n_nodes: int
@@ -37,6 +38,7 @@ class Graph:
     n_loops = 0
     on_gpu: "GpuGraph | None" = None
     events: Events | None = None  # If its edge list named them.
+    numbered = False  # Its file had no names, so `names` only counts the rows.
     _names: Array | None = None
     _words: Array | None = None
 
@@ -60,6 +62,7 @@ class Graph:
             if len(names) != self.n_nodes:
                 raise InputError(f"{len(names)} names were given for {self.n_nodes} nodes")
             self._names = np.fromiter(names, object, self.n_nodes)
+            self.numbered = False
 
     @classmethod
     def from_words(cls, words: Array) -> Self:
@@ -162,7 +165,7 @@ class Graph:
             message = f"{method} needs an undirected graph, so edge directions were dropped"
             warnings.warn(message, GraphWarning, stacklevel=3)
             matrix = matrix.maximum(matrix.T)
-        return Graph(matrix - sparse.diags_array(matrix.diagonal()), self._names)
+        return self._with_matrix(matrix - sparse.diags_array(matrix.diagonal()))
 
     def rescaled(self, rescale: str | None) -> "Graph":
         """With weights replaced by their "rank" or "log", or made "binary"; None keeps them."""
@@ -171,7 +174,20 @@ class Graph:
         if rescale is None or not self.weighted:
             return self
         parts = rescaled_weights(self.csr.data, rescale), self.csr.indices, self.csr.indptr
-        return Graph(sparse.csr_array(parts, self.csr.shape), self._names)
+        return self._with_matrix(sparse.csr_array(parts, self.csr.shape))
+
+    def _with_matrix(self, matrix: sparse.csr_array) -> "Graph":
+        graph = Graph(matrix, self._names)
+        graph.numbered = self.numbered
+        return graph
+
+    def require_pairable(self, other: "Graph") -> None:
+        """Row numbers do not say which nodes the smaller of two graphs lacks."""
+        if self.numbered and other.numbered and self.n_nodes != other.n_nodes:
+            raise InputError(
+                f"graphs without node names cannot be matched, as they have {self.n_nodes:,} and "
+                f"{other.n_nodes:,} nodes; name the nodes, or keep the same rows in both"
+            )
 
     def in_order_of(self, other: "Graph") -> "Graph":
         """This graph with rows matched to those of `other`: by name, if both have names."""

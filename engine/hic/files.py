@@ -1,17 +1,13 @@
 """Reading contact maps."""
 
 import os
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from engine.errors import InputError
 from engine.hic.contacts import Contacts
 from engine.hic.coordinates import base_pairs, listing
-from engine.io.hic.containers import HDF5_MAGIC, HIC_MAGIC, Container, CoolFile, HicFile
+from engine.io.hic.containers import HDF5_MAGIC, HIC_MAGIC, Container, HicFile, open_hdf5
 
 Source = str | os.PathLike[str]
 
@@ -25,7 +21,7 @@ def read_contacts(
     encoding: str | None = None,
     bins: Source | None = None,
 ) -> Contacts:
-    """One region of a .cool, .mcool, .hic, .npy, dense text or three-column text file.
+    """One region of a .cool, .mcool, .hic, HiCExplorer .h5, .npy or text file.
 
     region: "chr19" or "chr19:30Mb-32.5Mb", zero-based and half-open; 19 finds chr19. Needed if
         the file has several chromosomes. For a dense matrix it says where the map lies.
@@ -34,9 +30,10 @@ def read_contacts(
         file's weights are used, or raw counts with a warning if it has none.
     first_bin: for three columns of bin numbers, the number of the chromosome's first bin.
     encoding: of a text file that is not UTF-8.
+    bins: a BED table of the bins of a text or NumPy map. HiC-Pro's and TADtool's are found unasked.
     """
     regions = None if region is None else [region]
-    return _read(path, regions, resolution, balance, first_bin, encoding, one=True)[0]
+    return _read(path, regions, resolution, balance, first_bin, encoding, bins, one=True)[0]
 
 
 def read_chromosomes(
@@ -50,7 +47,7 @@ def read_chromosomes(
 ) -> list[Contacts]:
     """`read_contacts` for each of `regions`; by default, every chromosome in the file's order."""
     regions = [regions] if isinstance(regions, str | int) else regions
-    return _read(path, regions, resolution, balance, first_bin, encoding, one=False)
+    return _read(path, regions, resolution, balance, first_bin, encoding, bins, one=False)
 
 
 def split_uri(source: Source) -> tuple[Path, str]:
@@ -67,33 +64,24 @@ def _read(
     balance: Any,
     first_bin: Any,
     encoding: Any,
+    bins: Any,
     one: bool,
 ) -> list[Contacts]:
     path, group = split_uri(source)
     size = None if resolution is None else base_pairs("resolution", resolution)
     container = _open(path, group, size)
     if container is None:
-        from engine.io.hic.text import read_plain
+        from engine.io.hic.text import TextOptions, read_plain
 
-        if str(balance).lower() not in ("none", "false", "raw", "auto"):
-            raise InputError(f"{path} has no balancing weights: its values are used as they are")
-        return read_plain(path, regions, size, first_bin, encoding)
-    if first_bin is not None:
-        raise InputError(f"first_bin is for three-column text; {path} states its own bins")
+        found = read_plain(path, regions, TextOptions(size, balance, first_bin, encoding, bins))
+        if isinstance(found, Contacts):
+            return [found]
+        container, balance = found, False
+    elif first_bin is not None or bins is not None:
+        raise InputError(f"first_bin and bins are for text; {path} states its own bins")
     if regions is None and one and len(container.sizes) > 1:
         raise InputError(f"{path} has several chromosomes; choose from {listing(container.sizes)}")
-    return [_read_region(container, each, balance) for each in regions or container.sizes]
-
-
-def _read_region(container: Container, region: Any, balance: Any) -> Contacts:
-    """With its weights and a way to reopen its surroundings, which the domain caller needs."""
-    contacts, weights = container.read(region, balance), None
-    if contacts.balance:
-        first = container.bins(str(contacts.chrom), *contacts.edges[[0, -1]].tolist())[0]
-        with np.errstate(divide="ignore"):
-            weights = container.weights(contacts.balance, first, first + contacts.n_bins)
-    reopen = partial(_read_region, container, balance=contacts.balance or False)
-    return replace(contacts, weights=weights, reopen=reopen)
+    return [container.read(each, balance) for each in regions or container.sizes]
 
 
 def _open(path: Path, group: str, resolution: int | None) -> Container | None:
@@ -105,9 +93,9 @@ def _open(path: Path, group: str, resolution: int | None) -> Container | None:
         with path.open("rb") as file:
             magic = file.read(4)
     if magic == HDF5_MAGIC:
-        return CoolFile(path, group, resolution)
+        return open_hdf5(path, group, resolution)
     if magic == HIC_MAGIC:
         return HicFile(path, resolution)
-    if path.suffix.lower() in (".cool", ".mcool", ".hic"):
+    if path.suffix.lower() in (".cool", ".mcool", ".hic", ".h5"):
         raise InputError(f"{path} is damaged or is not a {path.suffix} file")
     return None

@@ -8,15 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import Array
-from engine.io import headings
-from engine.io.graph_files import identify
+from engine.graph.tables import headings
+from engine.graph.tables.columns import first_true, numpy_of, strings
+from engine.graph.tables.table import Table
+from engine.io.formats import TABLE_FORMATS, identify
 from engine.io.label_files import names_as_text, rows_of
 from engine.io.sources import open_source
-from engine.io.tables import Table, first_true, read_parquet, read_text
+from engine.io.table_files import read_table
 
 
 def read_features(path: str | os.PathLike[str], graph: Any) -> Array:
-    """(n, f) float32 in the order of `graph.names`, from a text or Parquet table.
+    """(n, f) float32 in the order of `graph.names`, from a table.
 
     The column headed node, id or name, or else the first, names each node once. Every other
     column is a feature.
@@ -30,10 +32,10 @@ def read_features(path: str | os.PathLike[str], graph: Any) -> Array:
     if not columns:
         raise table.source.error("there are no features; give a column of nodes, then numbers")
     rows = rows_of(table.require(nodes, "node"), names)
-    listed, found = np.flatnonzero(rows.is_valid()), rows.drop_null().to_numpy()
+    listed, found = np.flatnonzero(numpy_of(rows.is_valid())), numpy_of(rows.drop_null())
     counts = np.bincount(found, minlength=len(names))
     if (counts != 1).any():
-        node = first_true(pa.array(counts != 1))
+        node = first_true(counts != 1)
         problem = f"{table.title(nodes)} must name each node once"
         raise table.source.error(f"{problem}, but has {names[node].as_py()!r} {counts[node]} times")
     if rows.null_count:
@@ -44,13 +46,13 @@ def read_features(path: str | os.PathLike[str], graph: Any) -> Array:
 
 def _read_table(path: str | os.PathLike[str], names: pa.Array) -> Table:
     source, format = identify(open_source(path), None, None)
-    if format == "parquet":
-        return read_parquet(source)
-    if format != "table":
-        raise source.error("features are read from a text or Parquet table that names the nodes")
+    if format not in TABLE_FORMATS:
+        raise source.error("features are read from a table that names the nodes")
     hashtags = pc.any(pc.starts_with(names, "#")).as_py()
-    table = read_text(source, hashtags=hashtags)
+    table = read_table(source, format, hashtags=hashtags)
     # Headings may be numbers and names may be words, so the graph's names settle it.
     top = table.header[0] if table.header else table.columns[0][0].as_py()
-    headed = top is None or pc.index(names, top).as_py() < 0
-    return table if headed == bool(table.header) else read_text(source, None, headed, hashtags)
+    headed = not top or not pc.is_in(strings([top]), names)[0].as_py()
+    if headed == bool(table.header) or not table.separator:
+        return table
+    return read_table(source, format, header=headed, hashtags=hashtags)

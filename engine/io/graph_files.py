@@ -1,53 +1,41 @@
-"""Reading a graph from a file."""
+"""Reading a graph from a file or a DataFrame."""
 
-import dataclasses
 import os
-import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
-from engine.arrays import comes_from
-from engine.errors import InputError, check_choice
+from engine.errors import InputError
+from engine.graph.convert import is_frame
 from engine.graph.graph import Graph
-from engine.io import matrix_files, network_files
-from engine.io.dimacs import read_dimacs
-from engine.io.edge_tables import edges_of_table, without_dictionaries
-from engine.io.edges import Edges, Weight, number_events, to_graph
+from engine.graph.tables.edge_tables import Choices, edges_of_table
+from engine.graph.tables.edges import Edges, Weight, assemble
+from engine.graph.tables.frames import FRAME, matrix_of_frame, table_of_frame
+from engine.graph.tables.matrices import edges_of_matrix, edges_of_square
+from engine.graph.tables.origin import Origin
+from engine.io import list_files, matrix_files
+from engine.io.formats import identify
+from engine.io.layout import checked_separator
+from engine.io.network_files import NETWORK_READERS
+from engine.io.pajek import read_pajek
 from engine.io.sources import Source, open_source
-from engine.io.tables import Table, read_parquet, read_text, table_of
+from engine.io.table_files import EDGE_SHEETS, read_table
 
-# Each format's suffixes, and how its files open.
-_FORMATS = {
-    "parquet": ((".parquet", ".pq"), rb"PAR1\x15"),
-    "numpy": ((".npy", ".npz"), rb"\x93NUMPY"),
-    "mtx": ((), rb"\s*%+MatrixMarket"),
-    "graphml": ((".graphml",), rb"\s*<(\?xml|graphml)"),
-    "gml": ((".gml",), rb"\s*((Creator|Version|#)[^\r\n]*[\r\n]\s*)*graph\s*\["),
-    "pajek": ((".paj", ".clu"), rb"\s*(%[^\r\n]*[\r\n]\s*)*\*(network|vertices|partition)\s"),
-    "dimacs": (
-        (),
-        rb"\s*(c(?=\s)[^\r\n]*[\r\n]\s*)*p\s+(edges?|col|clq|sp|max)\s+\d+[ \t]+\d",
-    ),
-    "table": ((), rb""),
-}
-# What a failed download or a wrong suffix leaves, which could otherwise pass for a table.
-_NOT_TABLES = {
-    "a web page": rb"\s*<(!doctype html|html)\b",
-    "JSON": rb'\s*(\[\s*[{\[]|\{\s*")',
-    "a Git LFS pointer": rb"version \S+git-lfs",
-}
-FORMATS = tuple(_FORMATS)
-NETWORK_READERS = {
-    "gml": network_files.read_gml,
-    "graphml": network_files.read_graphml,
-    "pajek": network_files.read_pajek,
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLES, _ARRAYS = ("table", "parquet", "workbook", "json"), ("numpy", "matlab")
+# The formats for which an option can change anything. It is refused for the others.
+_TAKEN_BY = {
+    "columns": (*_TABLES, *_ARRAYS),
+    "weight": (*_TABLES, *_ARRAYS, *NETWORK_READERS, "pajek"),
+    "events": _TABLES,
+    "sheet": ("workbook", *_ARRAYS),
 }
 
 
 def read_graph(
-    path: str | os.PathLike[str],
+    path: "str | os.PathLike[str] | pd.DataFrame",
     *,
     directed: bool | None = None,
     weight: Weight = None,
@@ -56,79 +44,88 @@ def read_graph(
     header: bool | None = None,
     separator: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
     format: str | None = None,
 ) -> Graph:
-    """The graph in an edge list, Parquet, Matrix Market, GML, GraphML, Pajek, DIMACS or NumPy file.
+    """The graph in an edge list, matrix, workbook or network file, or in a pandas DataFrame.
 
-    The file may be compressed. Node names are strings, exactly as written. Options left at None
-    follow the file, and any doubtful choice raises a `GraphWarning`.
+    The file may be compressed. Its node names are strings, exactly as written. Options left at
+    None follow the file, and any doubtful choice raises a `GraphWarning`.
 
     An edge list is undirected unless it says otherwise or `directed` is set. An edge listed in both
     directions is then one edge; repeats in one direction add their weights. `weight` names the
     column or attribute to use, or is False for none. `columns` names the source and the target.
-    Columns go by heading or by number from 1. `format` is one of `FORMATS`.
+    `events` names a column of occasions, such as papers: it fills `Graph.events`, and a pair's
+    weights add up over them. Columns go by heading or by number from 1. `sheet` names a workbook's
+    sheet, or an array of a .mat or .npz file. `format` is one of `engine.io.formats.FORMATS`.
     """
     for name, value in ("directed", directed), ("header", header):
         if value not in (None, True, False):
             raise InputError(f"{name} must be True, False or None, not {value!r}")
-    if comes_from(path, "pandas"):
-        source = Source("the table", "", b"")
-        frame: Any = path
-        table = table_of(source, [cells for _, cells in frame.items()], tuple(map(str, frame)))
-        return to_graph(source, _edges(table, columns, weight, events), directed)
+    choices = Choices(columns, weight, events, header)
+    if is_frame(path):
+        return _to_graph(FRAME, _edges_of_frame(path, choices), directed, weight)
     source, format = identify(open_source(path), format, encoding)
-    if events is not None and format not in ("table", "parquet"):
-        raise source.error(f"the events option is for tables, and this file's format is {format}")
-    if columns is not None and format not in ("table", "parquet", "numpy"):
-        raise source.error(f"the columns option is for tables, and this file's format is {format}")
-    if weight not in (None, False, True) and format in ("mtx", "dimacs"):
-        raise source.error(f"the weight option names a column, and this file's format is {format}")
+    named_weight = None if isinstance(weight, bool) else weight
+    given = {"columns": columns, "weight": named_weight, "events": events, "sheet": sheet}
+    for option, formats in _TAKEN_BY.items():
+        if given[option] is not None and format not in formats:
+            raise source.error(f"the {option} option does not apply to the format {format}")
+    edges = _edges_of_file(source, format, choices, separator, sheet, directed)
+    return _to_graph(source, edges, directed, weight)
+
+
+def _edges_of_frame(frame: "pd.DataFrame", choices: Choices) -> Edges:
+    if choices.columns is None and choices.events is None and (found := matrix_of_frame(frame)):
+        return edges_of_matrix(FRAME, *found)
+    return edges_of_table(table_of_frame(frame), choices, keep_integers=True)
+
+
+def _edges_of_file(
+    source: Source,
+    format: str,
+    choices: Choices,
+    separator: str | None,
+    sheet: str | None,
+    directed: bool | None,
+) -> Edges:
+    if format in NETWORK_READERS:
+        return NETWORK_READERS[format](source).edges(choices.weight)
+    if format in _ARRAYS:
+        return matrix_files.read_arrays(source, format, choices, sheet)
+    if format == "mtx":
+        return matrix_files.read_matrix_market(source, directed)
+    if format == "pajek":
+        return read_pajek(source)
+    if format == "dimacs":
+        return list_files.read_dimacs(source)
+    if format in ("sif", "adjlist"):
+        reader = list_files.read_sif if format == "sif" else list_files.read_adjacency_list
+        return reader(source, checked_separator(separator))
     if format == "table":
-        table = read_text(without_dictionaries(source), separator, header)
-        edges = _edges(table, columns, weight, events, header is None)
-    elif format == "parquet":
-        edges = _edges(read_parquet(source), columns, weight, events)
-    elif format == "numpy":
-        edges = matrix_files.read_numpy(source, columns, weight)
-    elif format == "mtx":
-        edges = matrix_files.read_matrix_market(source)
-    elif format == "dimacs":
-        edges = read_dimacs(source)
-    else:
-        edges = NETWORK_READERS[format](source).edges(weight)
-    if weight is False:
-        edges = dataclasses.replace(edges, weights=None)
-    return to_graph(source, edges, directed)
-
-
-def _edges(table: Table, columns: Any, weight: Weight, events: Any, doubt: bool = False) -> Edges:
-    if events is None:
-        return edges_of_table(table, columns, weight, doubt)
-    at = table.pick(events)
-    cells = table.require(at, "event")
-    blank = pa.chunked_array([pa.nulls(len(table), pa.string())])
-    rest = [blank if column == at else each for column, each in enumerate(table.columns)]
-    edges = edges_of_table(dataclasses.replace(table, columns=rest), columns, weight, doubt)
-    return dataclasses.replace(edges, events=number_events(cells))
-
-
-def identify(source: Source, format: str | None, encoding: str | None) -> tuple[Source, str]:
-    """The file's format, and its content, decoded if it is text."""
-    if format is not None:
-        check_choice("format", format, FORMATS)
-    # XML names its own encoding.
-    if (format or _format_of(source)) not in ("parquet", "numpy", "graphml"):
-        source = source.decoded(encoding)
-    for kind, opening in _NOT_TABLES.items():
-        if format is None and re.match(opening, source.data[:1000], re.IGNORECASE):
-            raise source.error(f"this is {kind}, not a graph or a table")
-    return source, format or _format_of(source)
-
-
-def _format_of(source: Source) -> str:
-    start = source.data[: 1 << 16].removeprefix(b"\xef\xbb\xbf")
-    return next(
-        name
-        for name, (suffixes, opening) in _FORMATS.items()
-        if source.suffix in suffixes or re.match(opening, start, re.IGNORECASE)
+        source, weight = list_files.without_dictionaries(source, choices.weight)
+        choices = choices._replace(weight=weight)
+    table = read_table(
+        source,
+        format,
+        separator=separator,
+        header=choices.header,
+        sheet=sheet,
+        usual_sheets=EDGE_SHEETS,
     )
+    if format != "matrix":
+        return edges_of_table(table, choices)
+    if (edges := edges_of_square(table, insist=True)) is None:
+        raise source.error(f"{len(table):,} rows of {len(table.columns):,} columns are not square")
+    return edges
+
+
+def _to_graph(source: Origin, edges: Edges, directed: bool | None, weight: Weight) -> Graph:
+    edges = replace(edges, weights=None) if weight is False else edges
+    matrix, events = assemble(source, edges, directed)
+    try:
+        graph = Graph(matrix, edges.names)
+    except InputError as error:
+        raise source.error(str(error)) from None
+    graph.events, graph.numbered = events, edges.numbered
+    return graph

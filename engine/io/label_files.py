@@ -11,14 +11,18 @@ import pyarrow.compute as pc
 
 from engine.arrays import Array
 from engine.graph.graph import Graph
-from engine.io import headings
-from engine.io.graph_files import NETWORK_READERS, identify
-from engine.io.layout import FORMULA_START, MISSING
+from engine.graph.tables import headings
+from engine.graph.tables.columns import arrow_of, as_text, first_true, matches, numpy_of, strings
+from engine.graph.tables.spellings import FORMULA_START, MISSING, note_doubtful_spellings
+from engine.graph.tables.table import Table, table_of
+from engine.io.formats import TABLE_FORMATS, identify
 from engine.io.matrix_files import load_arrays, names_among
+from engine.io.network_files import NETWORK_READERS
+from engine.io.pajek import read_partition
 from engine.io.sources import Source, open_source
-from engine.io.spellings import note_doubtful_spellings
-from engine.io.tables import Table, as_text, first_true, read_parquet, read_text, table_of
+from engine.io.table_files import cell_text, read_table
 
+_USUAL_ARRAYS = "labels", "label", "y", "gnd", "ci", ""
 _UNKNOWN = -1
 _ROWS_SAMPLED = 5000
 
@@ -31,31 +35,28 @@ def read_labels(
     header: bool | None = None,
     separator: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Array:
     """(n,) labels in the order of `graph.names`, matched by name; −1 where unknown.
 
-    Reads a table of nodes and labels, a node attribute of a GML or GraphML file, a Pajek .clu file
-    or a NumPy file. `column` picks the labels, by heading, attribute or number from 1, where
-    several could be meant. Whole numbers come back as int64, and other labels as strings in an
-    object array. A list of labels without names is taken only for nodes numbered from 0 or 1.
+    Reads a table of nodes and labels, a node attribute of a GML, GraphML or GEXF file, a Pajek
+    .clu file, or a NumPy or MATLAB array. `column` picks the labels, by heading, attribute or
+    number from 1, where several could be meant. Whole numbers come back as int64, and other labels
+    as strings in an object array. A list of labels without names is taken only for nodes numbered
+    from 0 or 1.
     """
     names = names_as_text(graph)
     source, format = identify(open_source(path), None, encoding)
     if format == "pajek":
         return _values(source, _partition(source, names))
-    if format in ("mtx", "dimacs"):
-        raise source.error("Matrix Market and DIMACS files hold no labels")
     if format in NETWORK_READERS:
         table, column = _attributes(NETWORK_READERS[format](source), column), None
-    elif format == "numpy":
-        table, column = _arrays(source, column), None
-    elif format == "parquet":
-        table = read_parquet(source)
+    elif format in ("numpy", "matlab"):
+        table, column = _arrays(source, format, column), None
+    elif format in TABLE_FORMATS:
+        table = _read_table(source, format, names, header, separator=separator, sheet=sheet)
     else:
-        hashtags = pc.any(pc.starts_with(names, "#")).as_py()
-        table = read_text(source, separator, header, hashtags)
-        if header is None and _header_is_mistaken(table, names):
-            table = read_text(source, separator, table.header is None, hashtags)
+        raise source.error(f"the format {format} holds no labels")
     try:
         if len(table.columns) == 1:
             return _values(source, _by_number(table, as_text(table.columns[0]), names))
@@ -66,22 +67,33 @@ def read_labels(
         raise source.error(f"nodes and labels must be text or numbers: {error}") from None
 
 
+def _read_table(
+    source: Source, format: str, names: pa.Array, header: bool | None, **options: Any
+) -> Table:
+    options["hashtags"] = pc.any(pc.starts_with(names, "#")).as_py()
+    table = read_table(source, format, header=header, **options)
+    if header is None and table.separator and _header_is_mistaken(table, names):
+        return read_table(source, format, header=table.header is None, **options)
+    return table
+
+
 def _header_is_mistaken(table: Table, names: pa.Array) -> bool:
     """The graph's names settle what the file alone leaves open."""
     if len(table.columns) == 1:
         return len(table) == len(names) + (1 if table.header is None else -1)
-    top = list(table.header or (cells[0].as_py() for cells in table.columns))
-    present = names.filter(pc.is_in(names, pa.array(top, pa.string()))).to_pylist()
+    top = list(table.header or (cells[0].as_py() or "" for cells in table.columns))
+    present = names.filter(pc.is_in(names, strings(top))).to_pylist()
     found = [cell in present for cell in top]
     if table.header is not None:
         return found[0] and not all(map(headings.is_known, table.header))
-    unique_label = pc.sum(pc.equal(table.columns[-1], top[-1])).as_py() == 1
-    wordy = not any(re.search(r"\d", cell or "") for cell in top)
+    unique_label = pc.sum(pc.equal(table.columns[-1], table.columns[-1][0])).as_py() == 1
+    wordy = not any(re.search(r"\d", cell) for cell in top)
     return len(table) > 1 and not any(found) and unique_label and wordy
 
 
 def _attributes(network: Any, column: str | int | None) -> Table:
-    fields = {name: cells for name, cells in network.node_fields.items() if name != "id"}
+    fields = {name: [*map(cell_text, cells)] for name, cells in network.node_fields.items()}
+    fields.pop("id", None)
     if not fields:
         raise network.source.error("the nodes have no attribute to use as a label")
     table = table_of(network.source, [list(network.names), *fields.values()], ("node", *fields))
@@ -89,13 +101,15 @@ def _attributes(network: Any, column: str | int | None) -> Table:
     return table_of(network.source, [table.columns[c] for c in (0, chosen)], ("node", "label"))
 
 
-def _arrays(source: Source, column: str | int | None) -> Table:
-    arrays = load_arrays(source)
-    wanted = [name for name in arrays if name in ((column,) if column else ("labels", "y", ""))]
+def _arrays(source: Source, format: str, column: str | int | None) -> Table:
+    arrays = load_arrays(source, format)
+    wanted = [
+        name for name in arrays if (name == column if column else name.lower() in _USUAL_ARRAYS)
+    ]
     if len(wanted := wanted or ([] if column else list(arrays))) != 1:
         raise source.error(f"set the label column to one of {', '.join(arrays)}")
     labels = arrays[wanted[0]]
-    if labels.ndim == 0 or labels.shape[1:] not in ((), (1,)):
+    if not isinstance(labels, np.ndarray) or labels.ndim == 0 or labels.shape[1:] not in ((), (1,)):
         raise source.error(f"labels must be a list, not an array of shape {labels.shape}")
     names = names_among(source, arrays, len(labels))
     if names is None:
@@ -105,30 +119,21 @@ def _arrays(source: Source, column: str | int | None) -> Table:
 
 def _partition(source: Source, names: pa.Array) -> pa.Array:
     """Pajek lists one class a vertex, in the order of the network's file."""
-    text = source.data.decode()
-    if (
-        not (start := re.search(r"^\s*\*partition.*?$", text, re.I | re.M))
-        and source.suffix != ".clu"
-    ):
-        raise source.error("there is no *Partition; give the .clu file")
-    rows = [row.strip() for row in text[start.start() if start else 0 :].splitlines()]
-    body = "\n".join(row for row in rows if row and not row.startswith("%"))
-    found = re.search(r"\*vertices[^\n]*\n([^*]*)", body, re.I)
-    classes = (found[1] if found else body).split()
+    classes = read_partition(source)
     if len(classes) != len(names):
         raise source.error(f"{len(classes):,} classes are listed for {len(names):,} nodes")
     if (order := _numbering(names)) is not None:
-        return pa.array(classes).take(order)
+        return classes.take(arrow_of(order))
     if names.equals(names.sort()):
         source.note("classes go by vertex number, so they fit only the Pajek file they came with")
-    return pa.array(classes)
+    return classes
 
 
 def _numbering(names: pa.Array) -> Array | None:
     """Each node's place from 0, if the nodes are numbered from 0 or from 1 without gaps."""
-    if not pc.all(pc.match_substring_regex(names, r"^(0|[1-9]\d{0,9})$")).as_py():
+    if not matches(names, r"^(0|[1-9]\d{0,9})$").all():
         return None
-    numbers = names.cast(pa.int64()).to_numpy()
+    numbers = numpy_of(names.cast(pa.int64()))
     first = numbers.min()
     return numbers - first if first <= 1 and numbers.max() - first == len(names) - 1 else None
 
@@ -141,7 +146,7 @@ def _by_number(table: Table, labels: Any, names: pa.Array) -> pa.Array:
             f"{len(labels):,} labels without names cannot be matched to {len(names):,} nodes "
             f"named like {names[0].as_py()!r}; give two columns, node and label"
         )
-    return labels.take(order)
+    return labels.take(arrow_of(order))
 
 
 def _ranges(table: Table, column: str | int | None, names: pa.Array) -> pa.Array | None:
@@ -161,7 +166,7 @@ def _ranges(table: Table, column: str | int | None, names: pa.Array) -> pa.Array
 
 
 def names_as_text(graph: Any) -> pa.Array:
-    return pa.array([str(name) for name in Graph(graph).names.tolist()], pa.string())
+    return strings([str(name) for name in Graph(graph).names.tolist()])
 
 
 def rows_of(cells: Any, names: pa.Array) -> Any:
@@ -185,7 +190,7 @@ def _node_column(table: Table, labels: int | None, names: pa.Array) -> int:
         cells = table.columns[column]
         if pa.types.is_nested(cells.type):
             return False, 0, False
-        listed = as_text(cells.take(sample))
+        listed = as_text(cells.take(arrow_of(sample)))
         found = pc.sum(pc.or_(*(pc.is_in(names, x) for x in (listed, _bare(listed))))).as_py()
         is_index = table.header is not None and not table.header[column] and len(table.columns) > 2
         return found > 0 and (column in likely or not (likely or is_index)), found, column in likely
@@ -202,11 +207,11 @@ def _node_column(table: Table, labels: int | None, names: pa.Array) -> int:
 def _label_column(table: Table, nodes: int, column: str | int | None) -> int:
     if column is not None:
         return table.pick(column)
-    others = [c for c, cells in enumerate(table.columns) if cells.null_count < len(table)]
-    others = [c for c in others if c != nodes]
-    if len(others) > 1:  # A column that differs for every node is another name.
+    others = [c for c in table.filled() if c != nodes]
+    if len(others) > 1:  # What differs for every node is another name. Cytoscape adds "selected".
         flat = [c for c in others if not pa.types.is_nested(table.columns[c].type)]
         others = [c for c in flat if len(table.columns[c].unique()) < len(table)] or others
+        others = [c for c in others if not table.header or table.header[c] != "selected"] or others
     for words in headings.LABELS, ("value", "gt"):
         if len(others) > 1:
             others = [c for c in headings.find(table.header or (), words) if c in others] or others
@@ -225,18 +230,20 @@ def _by_name(table: Table, column: str | int | None, names: pa.Array) -> pa.Arra
     rows, labels = rows_of(listed, names), as_text(table.columns[chosen]).combine_chunks()
     if rows.null_count:
         _report_strangers(table, listed, rows, names)
-    at = np.flatnonzero(rows.is_valid().to_numpy() & labels.is_valid().to_numpy(False))
-    found = rows.take(at).to_numpy()
+    at = np.flatnonzero(numpy_of(pc.and_(rows.is_valid(), labels.is_valid())))
+    found = numpy_of(rows)[at]
     where = np.full(len(names), -1)
     where[found[::-1]] = at[::-1]
-    earlier = labels.take(where[found])
-    if pc.any(clash := pc.not_equal(earlier, labels.take(at))).as_py():
+    earlier = labels.take(arrow_of(where[found]))
+    if pc.any(clash := pc.not_equal(earlier, labels.take(arrow_of(at)))).as_py():
         row = int(at[first_true(clash)])
         both = f"{earlier[first_true(clash)].as_py()!r} and {labels[row].as_py()!r}"
         raise table.error(f"node {listed[row].as_py()!r} has two labels, {both}", row)
     if absent := len(names) - pc.count_distinct(rows).as_py():
         table.source.note(f"{absent:,} of {len(names):,} nodes are not listed, and have no label")
-    return labels.take(pa.array(where, mask=where < 0))
+    return pa.concat_arrays([labels, pa.nulls(1, labels.type)]).take(
+        arrow_of(where % (len(labels) + 1))
+    )
 
 
 def _report_strangers(table: Table, listed: Any, rows: Any, names: pa.Array) -> None:
@@ -259,7 +266,7 @@ def _report_strangers(table: Table, listed: Any, rows: Any, names: pa.Array) -> 
 def _values(source: Source, labels: Any) -> Array:
     labels = labels.combine_chunks() if isinstance(labels, pa.ChunkedArray) else labels
     encoded = labels.dictionary_encode()
-    classes, codes = encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
+    classes, codes = encoded.dictionary.to_pylist(), numpy_of(encoded.indices, -1)
     missing = [name for name in classes if name.casefold() in MISSING]
     whole = {name: re.fullmatch(r"(-?(?:0|[1-9]\d{0,17}))([.,]0+)?", name) for name in classes}
     if all(whole[name] or name in missing for name in classes):

@@ -1,59 +1,85 @@
-"""Matrix Market, .npy and .npz. Nothing is unpickled."""
+"""Matrix Market, NumPy and MATLAB files. Nothing is unpickled."""
 
 import io
 import re
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from engine.arrays import Array
-from engine.io.edge_tables import edges_of_table
-from engine.io.edges import Edges, Weight, check_declared, numerals
+from engine.errors import InputError
+from engine.graph.tables.edge_tables import Choices, edges_of_table
+from engine.graph.tables.edges import Edges
+from engine.graph.tables.matrices import edges_of_matrix
+from engine.graph.tables.table import table_of
 from engine.io.sources import MAX_BYTES, Source
-from engine.io.tables import table_of
 
 _CSR_KEYS = "adj_data", "adj_indices", "adj_indptr", "adj_shape"
+_USUAL_NAMES = "a", "w", "adj", "adjacency", "edges", "cij", "network", "connectivity"
 _DAMAGE = ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
+_MTX_OPENING = (
+    rb"(?i)\s*(?:%+MatrixMarket\s+matrix([^\n]*)\n)?(?:\s*%[^\n]*\n)*+\s*([^\n]*\n)\s*(.*)"
+)
 
 
-def read_matrix_market(source: Source) -> Edges:
+def read_matrix_market(source: Source, directed: bool | None) -> Edges:
     from scipy import io as matrix_io
 
     data = re.sub(rb"\r\n?", b"\n", source.data) if b"\r" in source.data else source.data
-    banner, _, rest = data.lstrip().partition(b"\n")
-    kind = banner.lower().split()[2:]
+    if not (top := re.match(_MTX_OPENING, data[: 1 << 24] + b"\n")):
+        raise source.error("there is no line of sizes")
+    # Network Repository leaves the banner out, or says "pattern" over weights.
+    storage, field, symmetry = (*(top[1] or b"coordinate").lower().split(), b"", b"")[:3]
+    half = storage == b"coordinate" and symmetry == b"symmetric"
+    if storage == b"coordinate" and field != b"complex":
+        width = len(top[3].split())
+        field = b"pattern" if width < 3 and field in (b"", b"pattern") else b"real"
+        if width > 3:
+            source.note("column 3 was read as the weight, and no later one")
+    body = data[top.start(2) :]
+    # SciPy ends a number at the first letter or comma, and ignores the rest of the line.
+    if body.translate(None, b"0123456789.eE+- \t\n"):
+        body = re.sub(rb"(?m)^%.*", b"", re.sub(rb"(?<=[\d.])[dD](?=[+-]?\d)", b"e", body))
+        if stray := re.search(rb"(?im)^(?![\d.e+\- \t]*(nan|inf)?[ \t]*$).+", body):
+            line = data.count(b"\n", 0, top.start(2)) + body.count(b"\n", 0, stray.start()) + 1
+            raise source.error(f"{stray[0].decode()[:60]!r} is not a row of numbers", line)
     # Mirroring is left to us, so that a pair stored in both triangles is not doubled.
-    if half := kind[:1] == [b"coordinate"] and kind[-1:] == [b"symmetric"]:
-        kind[-1] = b"general"
-    data = b" ".join([b"%%MatrixMarket matrix", *kind]) + b"\n" + rest + b"\n"
+    kind = storage, field, b"general" if half else symmetry or b"general"
+    banner = b"%%MatrixMarket matrix " + b" ".join(kind)
+    text = b"".join([banner, b"\n" * max(1, data.count(b"\n", 0, top.start(2))), body, b"\n"])
     try:
-        rows, columns, entries, *_ = matrix_io.mminfo(io.BytesIO(data))
-        if max(rows, columns) <= 2**31 and entries > len(data):
+        rows, columns, entries, *_ = matrix_io.mminfo(io.BytesIO(text))
+        source.check_declared(max(rows, columns))
+        if entries > len(text):
             raise ValueError(f"{entries:,} entries are declared, but the file is too short")
-        matrix = None if max(rows, columns) > 2**31 else matrix_io.mmread(io.BytesIO(data))
+        matrix = matrix_io.mmread(io.BytesIO(text))
+    except InputError:
+        raise
     except (ValueError, OverflowError) as error:
         raise source.error(f"not a readable Matrix Market file: {error}") from None
-    check_declared(source, max(rows, columns))
-    found = _edges_of_matrix(source, matrix, first=1)
-    weights = None if b"pattern" in kind else found.weights
-    return Edges(found.sources, found.targets, weights, found.names, not half)
+    edges = replace(edges_of_matrix(source, matrix, first=1), triangle=False)
+    edges = replace(edges, weights=None) if field == b"pattern" else edges
+    if half and directed:
+        return edges.with_mirrors(edges.sources != edges.targets)
+    return replace(edges, directed=not half if symmetry else None)
 
 
-def load_arrays(source: Source) -> dict[str, Array]:
-    """The arrays of a .npz file by name, or that of a .npy file under ""."""
+def load_arrays(source: Source, format: str = "numpy") -> dict[str, Any]:
+    """The arrays of a .npz or .mat file by name, or that of a .npy file under ""."""
+    if format == "matlab":
+        return _load_matlab(source)
     if not source.data.startswith((b"\x93NUMPY", b"PK")):
         raise source.error("not a NumPy file; pickles can run code, so they are not read")
     try:
         saved = np.load(io.BytesIO(source.data), allow_pickle=False)
         if isinstance(saved, np.ndarray):
             return {"": saved}
-        if sum(member.file_size for member in saved.zip.infolist()) > MAX_BYTES:
-            raise ValueError(f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
+        source.check_archive()
         # The gnn-benchmark files keep pickled extras beside the graph.
         arrays = {name: saved[name] for name in saved if not _is_pickled(saved.zip, name)}
     except (*_DAMAGE, tokenize.TokenError) as error:
@@ -70,39 +96,103 @@ def _is_pickled(archive: zipfile.ZipFile, name: str) -> bool:
         return b"'|O'" in member.read(128)
 
 
-def read_numpy(source: Source, columns: Sequence[str | int] | None, weight: Weight) -> Edges:
-    arrays = load_arrays(source)
-    if "edge_index" in arrays:
-        ends = arrays["edge_index"]
-        if ends.ndim != 2 or len(ends) != 2:
-            raise source.error(f"edge_index must have two rows, not shape {ends.shape}")
-        fields = {"source": ends[0], "target": ends[1]}
-        if "edge_weight" in arrays:
-            if (shape := arrays["edge_weight"].shape) != ends[0].shape:
-                raise source.error(f"edge_weight has shape {shape}, for {ends.shape[1]} edges")
-            fields["weight"] = arrays["edge_weight"]
-        return edges_of_table(table_of(source, [*fields.values()], tuple(fields)), None, weight)
-    matrix = matrix_among(source, arrays)
+def _load_matlab(source: Source) -> dict[str, Any]:
+    """Vectors lose their second axis. A struct's fields, as in SuiteSparse's files, count too."""
+    from scipy.io import matlab
+
+    try:
+        if source.data.startswith(b"MATLAB 7.3"):
+            saved = _load_matlab_hdf5(source)
+        else:
+            saved = matlab.loadmat(io.BytesIO(source.data), simplify_cells=True)
+        for struct in [each for each in saved.values() if isinstance(each, dict)]:
+            saved = struct | saved
+        for each in filter(sparse.issparse, saved.values()):
+            each.check_format(full_check=True)
+    except (*_DAMAGE, matlab.MatReadError, TypeError, KeyError, IndexError) as error:
+        raise source.error(f"not a readable MATLAB file: {error}") from None
+    arrays = {k: v for k, v in saved.items() if getattr(v, "ndim", 0) and not k.startswith("__")}
+    if not arrays:
+        raise source.error("there is no array of numbers")
+    return arrays
+
+
+def _load_matlab_hdf5(source: Source) -> dict[str, Any]:
+    import h5py
+
+    def whole(dataset: Any) -> Array:
+        if dataset.nbytes > MAX_BYTES:
+            raise ValueError(f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
+        return dataset[()]
+
+    def load(item: Any) -> Any:
+        if isinstance(item, h5py.Dataset):  # MATLAB stores columns first.
+            numeric = item.dtype.kind in "biuf" and item.attrs.get("MATLAB_class") != b"char"
+            return whole(item).T.squeeze() if numeric else None
+        if "MATLAB_sparse" in item.attrs:
+            parts = tuple(whole(item[name]) for name in ("data", "ir", "jc"))
+            return sparse.csc_array(parts, (int(item.attrs["MATLAB_sparse"]), len(parts[2]) - 1))
+        own = (name for name in item if isinstance(item.get(name, getlink=True), h5py.HardLink))
+        return {name: load(item[name]) for name in own if not name.startswith("#")}
+
+    with h5py.File(io.BytesIO(source.data)) as file:
+        return load(file)
+
+
+def read_arrays(source: Source, format: str, choices: Choices, name: str | None) -> Edges:
+    arrays = load_arrays(source, format)
+    if "edge_index" in arrays and name is None:
+        return _from_edge_index(source, arrays, choices)
+    matrix = matrix_among(source, arrays, name)
     is_list = isinstance(matrix, np.ndarray) and matrix.ndim == 2
-    if is_list and (columns is not None or len(set(matrix.shape)) == 2):
+    if is_list and (choices.columns is not None or len(set(matrix.shape)) == 2):
         rows = matrix.T if len(matrix) == 2 and matrix.shape[1] > 3 else matrix
         if rows.shape[1] in (2, 3):
-            return edges_of_table(table_of(source, list(rows.T)), columns or (1, 2), weight)
-    edges = _edges_of_matrix(source, matrix, first=0)
-    if (names := names_among(source, arrays, len(edges.names))) is None:
-        return edges
-    return Edges(edges.sources, edges.targets, edges.weights, names, True)
+            chosen = choices._replace(columns=choices.columns or (1, 2))
+            return edges_of_table(table_of(source, list(rows.T)), chosen)
+    n_nodes = source.check_declared(matrix.shape[0] if matrix.ndim else 0)
+    names = names_among(source, arrays, n_nodes)
+    return edges_of_matrix(source, matrix, names, first=int(format == "matlab"))
 
 
-def names_among(source: Source, arrays: dict[str, Array], n_nodes: int) -> list[str] | None:
+def _from_edge_index(source: Source, arrays: dict[str, Any], choices: Choices) -> Edges:
+    ends = arrays["edge_index"]
+    if ends.ndim != 2 or len(ends) != 2:
+        raise source.error(f"edge_index must have two rows, not shape {ends.shape}")
+    fields = {"source": ends[0], "target": ends[1]}
+    if "edge_weight" in arrays:
+        if (shape := arrays["edge_weight"].shape) != ends[0].shape:
+            raise source.error(f"edge_weight has shape {shape}, for {ends.shape[1]} edges")
+        fields["weight"] = arrays["edge_weight"]
+    table = table_of(source, [*fields.values()], tuple(fields))
+    return edges_of_table(table, choices._replace(columns=(1, 2)))
+
+
+def names_among(source: Source, arrays: dict[str, Any], n_nodes: int) -> list[str] | None:
     if (names := arrays.get("names", arrays.get("node_names"))) is None:
         return None
-    if names.shape != (n_nodes,) or len(np.unique(names)) < n_nodes:
+    if names.shape != (n_nodes,) or len(set(map(str, names))) < n_nodes:
         raise source.error(f"the array of names must hold {n_nodes} different names")
     return names.astype(str).tolist()
 
 
-def matrix_among(source: Source, arrays: dict[str, Array]) -> Any:
+def matrix_among(source: Source, arrays: dict[str, Any], name: str | None = None) -> Any:
+    if name is not None:
+        found = [name] if name in arrays else []
+    elif (matrix := _sparse_among(source, arrays)) is not None:
+        return matrix
+    else:
+        tables = [key for key, array in arrays.items() if array.ndim == 2] or list(arrays)
+        usual = [key for key in tables if key.lower() in _USUAL_NAMES]
+        found = usual or [key for key in tables if len(set(arrays[key].shape)) == 1] or tables
+    if len(found) != 1:
+        raise source.error(
+            f"set the sheet option to one of the arrays {', '.join(found or arrays)}"
+        )
+    return arrays[found[0]]
+
+
+def _sparse_among(source: Source, arrays: dict[str, Any]) -> Any:
     try:
         if {"format", "shape", "data"} <= arrays.keys():
             matrix = sparse.load_npz(io.BytesIO(source.data))
@@ -110,33 +200,9 @@ def matrix_among(source: Source, arrays: dict[str, Array]) -> Any:
             *parts, shape = (arrays[key] for key in _CSR_KEYS)
             matrix = sparse.csr_array(tuple(parts), tuple(shape))
         else:
-            matrix = None
+            return None
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
     except (*_DAMAGE, KeyError, TypeError, NotImplementedError) as error:
         raise source.error(f"the sparse matrix is damaged: {error}") from None
-    if matrix is not None:
-        return matrix
-    tables = [name for name, array in arrays.items() if array.ndim == 2] or list(arrays)
-    usual = [name for name in tables if name.lower() in ("a", "adj", "adjacency", "edges")]
-    if len(usual or tables) > 1:
-        raise source.error(f"any of {', '.join(tables)} could be the graph; call it 'adjacency'")
-    return arrays[(usual or tables)[0]]
-
-
-def _edges_of_matrix(source: Source, matrix: Any, first: int) -> Edges:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise source.error(f"an adjacency matrix must be square, not of shape {matrix.shape}")
-    if matrix.dtype.kind not in "biuf":
-        raise source.error(f"an adjacency matrix must hold real numbers, not {matrix.dtype}")
-    check_declared(source, matrix.shape[0])
-    if sparse.issparse(matrix):
-        entries = matrix.tocoo()
-        ends, values = entries.coords, entries.data
-    else:
-        ends = matrix.nonzero()
-        values = matrix[ends]
-    if not values.all():  # A stored zero is no edge, even when weights are ignored.
-        ends, values = [each[values != 0] for each in ends], values[values != 0]
-    names = numerals(first + np.arange(matrix.shape[0]))
-    return Edges(ends[0], ends[1], values.astype(np.float64), names, True)
+    return matrix

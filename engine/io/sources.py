@@ -4,7 +4,6 @@ import io
 import lzma
 import os
 import re
-import warnings
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -13,35 +12,44 @@ from typing import Any
 
 import pyarrow as pa
 
-from engine.errors import GraphWarning, InputError
+from engine.errors import InputError
+from engine.graph.tables.origin import Origin
 
 MAX_BYTES = 8 << 30
+MAX_DECLARED_NODES = 50_000_000  # A few bytes of header can declare any number.
 _CHUNK = 1 << 24
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _REFUSED = {
     (".pkl", ".pickle", ".gpickle", ".pt", ".pth"): "pickles can run code, so they are not read",
-    (".xlsx", ".xls", ".ods"): "workbooks are not read; save the sheet as CSV",
     (".tar", ".tgz", ".7z", ".rar"): "unpack this archive, and give the file inside",
-    (".json", ".gexf", ".dot", ".gv", ".mat", ".h5", ".rds"): (
+    (".dot", ".gv", ".h5", ".rds", ".rdata", ".xgmml", ".cys", ".gephi"): (
         "this format is not read; save it as CSV, Parquet, GraphML, GML, Pajek or Matrix Market"
     ),
 }
 
 
 @dataclass(frozen=True)
-class Source:
-    name: str  # As the user gave it.
+class Source(Origin):
     suffix: str  # In lower case, of the file inside any compression.
     data: bytes
 
-    def error(self, problem: str, line: int | None = None) -> InputError:
-        return InputError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
-
-    def note(self, remark: str) -> None:
-        warnings.warn(f"{self.name}: {remark}", GraphWarning, stacklevel=2)
-
     def line_at(self, offset: int) -> int:
         return len(re.findall(rb"\r\n?|\n", self.data[:offset])) + 1
+
+    def check_declared(self, n_nodes: int) -> int:
+        if n_nodes > MAX_DECLARED_NODES:
+            raise self.error(f"{n_nodes:,} nodes are declared; the limit is {MAX_DECLARED_NODES:,}")
+        return n_nodes
+
+    def check_count(self, things: str, declared: int, listed: int) -> None:
+        # Some files count an edge in both directions, though they list it once.
+        if declared not in (listed, 2 * listed, listed / 2):
+            self.note(f"{declared:,} {things} are declared, but {listed:,} are listed")
+
+    def check_archive(self) -> None:
+        """Workbooks and .npz files are zip archives, whose members may be far larger."""
+        with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            _check_size(self.name, sum(member.file_size for member in archive.infolist()))
 
     def decoded(self, encoding: str | None = None) -> "Source":
         """The same text in UTF-8, with no byte-order mark."""

@@ -8,104 +8,76 @@ from ..runtime import Array, inline, jit
 
 _TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _PERCENT, _ZERO = b'\t\n\r "#%0'
 _MAX_DIGITS = 18  # All such numbers fit in int64.
-UNCLOSED_QUOTE = -1
 
 
 class Tidied(NamedTuple):
-    text: Array  # Rows of exactly `width` cells, each ended by a line feed.
-    lines: Array  # The line on which each row starts, from 0.
-    bad_line: int  # The first row that does not fit, or −1.
-    bad_width: int  # Its number of cells, or UNCLOSED_QUOTE.
-    doubtful_line: int  # The first comment that has the look of a row, or −1.
-
-
-@inline
-def _is_blank(byte: int, separator: int) -> bool:
-    return byte == _SPACE or (byte == _TAB and separator != _TAB)
-
-
-@inline
-def _ends_line(byte: int) -> bool:
-    return (byte == _LF) | (byte == _CR)
+    text: Array
+    open_quote: int  # The offset of a quotation mark that is never closed, or −1.
+    doubtful: int  # The offset of the first comment that has the look of a row, or −1.
 
 
 @jit
-def _tidy(
-    text: Array, separator: int, width: int, hashtags: bool, out: Array, lines: Array
-) -> tuple[int, int, int, int, int]:
-    size, spaced = len(text), separator == _SPACE
-    at = put = line = rows = 0
-    doubtful = -1
-    while at < size:
-        while at < size and _is_blank(text[at], separator):
-            at += 1
-        first = text[at] if at < size else _LF
-        second = text[at + 1] if at + 1 < size else _LF
-        wordlike = second >= _ZERO and second != separator
-        row_start, row_line, kept, cells, filled = put, line, put, 0, 0
-        if first == _PERCENT or (first == _HASH and not (hashtags and wordlike)):
-            cells = 1
-            while at < size and not _ends_line(text[at]):
-                cells += text[at] == separator
-                at += 1
-            if wordlike and cells == width and doubtful < 0:
-                doubtful = line
+def _tidy(text: Array, separator: int, width: int, hashtags: bool, out: Array) -> tuple[int, ...]:
+    size, spaced, doubtful = len(text), separator == _SPACE, -1
+    # In `out`: where the row starts, where its cell starts and ends, and where it is worth ending.
+    at = put = row = cell = cell_end = row_end = marks = 0
+    filled = False
+    while at <= size:
+        byte = text[at] if at < size else _LF
+        following = text[at + 1] if at + 1 < size else _LF
+        blank = byte == _SPACE or (byte == _TAB and separator != _TAB)
+        start, at = at, at + 1
+        if byte in (_LF, _CR):
+            put = row_end if filled else row
+            out[put] = _LF
+            at += byte == _CR and following == _LF
+            put = row = cell = cell_end = row_end = put + 1
+            marks, filled = 0, False
+        elif blank and put == cell:
+            continue
+        elif byte == separator or (spaced and blank):
+            out[cell_end] = separator
+            put = cell = cell_end = cell_end + 1
+            marks += 1
+            row_end = put if marks < width and not spaced else row_end
+        elif put == cell and _opens_comment(byte, following, separator, marks, hashtags):
+            while at < size and text[at] != _LF and text[at] != _CR:
+                marks, at = marks + (text[at] == separator), at + 1
+            if following >= _ZERO and following != separator and marks == width - 1:
+                doubtful = start if doubtful < 0 else doubtful
         else:
-            while True:
-                cell_start, empty = put, 0
-                if at < size and text[at] == _QUOTE:
-                    inside, empty = False, 2
-                    while at < size and (inside or text[at] == _QUOTE):
-                        byte = text[at]
-                        inside ^= byte == _QUOTE
-                        line += byte == _LF or (byte == _CR and text[min(at + 1, size - 1)] != _LF)
-                        out[put] = byte
-                        put, at = put + 1, at + 1
-                    if inside:
-                        return put, rows, row_line, UNCLOSED_QUOTE, doubtful
-                while at < size:
-                    byte = text[at]
-                    if byte == separator or _ends_line(byte) or (spaced and byte == _TAB):
-                        break
-                    out[put] = byte
-                    put, at = put + 1, at + 1
-                while put > cell_start and _is_blank(out[put - 1], separator):
-                    put -= 1
-                cells += 1
-                filled = cells if put - cell_start > empty else filled
-                kept = put if cells <= width else kept
-                if at == size or _ends_line(text[at]):
-                    break
-                at += 1
-                while at < size and _is_blank(text[at], separator):
-                    at += 1
-                if spaced and at + 1 < size and text[at] == _HASH and text[at + 1] == _SPACE:
-                    while at < size and not _ends_line(text[at]):
-                        at += 1
-                if spaced and (at == size or _ends_line(text[at])):
-                    break
-                out[put] = separator
-                put += 1
-        put = row_start
-        if filled:
-            if filled > width or cells < width:
-                return put, rows, row_line, filled if filled > width else cells, doubtful
-            out[kept], lines[rows] = _LF, row_line
-            put, rows = kept + 1, rows + 1
-        at += 2 if at + 1 < size and text[at] == _CR and text[at + 1] == _LF else 1
-        line += 1
-    return put, rows, -1, 0, doubtful
+            inside = quoted = byte == _QUOTE and put == cell
+            out[put], put = byte, put + 1
+            while quoted and at < size and (inside or text[at] == _QUOTE):
+                inside ^= text[at] == _QUOTE
+                out[put], put, at = text[at], put + 1, at + 1
+            while not blank and at < size and text[at] > _SPACE and text[at] != separator:
+                out[put], put, at = text[at], put + 1, at + 1
+            if inside:
+                return put, start, doubtful
+            empty = blank or (quoted and put - cell == 2)
+            cell_end = cell_end if blank else put
+            row_end = cell_end if marks < width or not empty else row_end
+            filled |= not empty
+    return put, -1, doubtful
 
 
-def tidy_rows(text: Array, separator: int, width: int, hashtags: bool) -> Tidied:
-    """Drop comments, empty rows, padding and empty trailing cells from the bytes of a table.
+@inline
+def _opens_comment(byte: int, following: int, separator: int, marks: int, hashtags: bool) -> bool:
+    if marks:
+        return separator == _SPACE and byte == _HASH and following == _SPACE
+    hashtag = hashtags and following >= _ZERO and following != separator
+    return byte == _PERCENT or (byte == _HASH and not hashtag)
 
-    A space as the `separator` stands for any run of spaces and tabs.
+
+def tidy(text: Array, separator: int, width: int, hashtags: bool) -> Tidied:
+    """Drop what Arrow has no option for: comments, padding, and empty cells beyond `width`.
+
+    Lines keep their numbers. A space as the `separator` stands for any run of spaces and tabs.
     """
-    # Pages that are never written cost nothing.
-    out, lines = np.empty(len(text) + 1, np.uint8), np.empty(len(text) // 2 + 1, np.int64)
-    size, rows, *findings = _tidy(text, separator, width, hashtags, out, lines)
-    return Tidied(out[:size], lines[:rows], *findings)
+    out = np.empty(len(text) + 1, np.uint8)
+    size, open_quote, doubtful = _tidy(text, separator, width, hashtags, out)
+    return Tidied(out[:size], open_quote, doubtful)
 
 
 @jit

@@ -20,32 +20,13 @@ from scipy.sparse.csgraph import connected_components
 
 from engine import GraphWarning, InputError, load_dataset, read_graph, read_labels
 from engine.io import sources
+from tests.edge_sets import edges, undirected
 
 pytestmark = pytest.mark.filterwarnings("error::engine.errors.GraphWarning")
 
 ROWS = [("ann", "bob", 2.5), ("bob", "cy", 1), ("cy", "ann", 4), ("cy", "dee", 0.5)]
 BODY = "".join(f"{a},{b},{w}\n" for a, b, w in ROWS)
 CLEAN = "source,target,weight\n" + BODY
-
-
-def edges(graph):
-    entries = (graph.csr if graph.directed else sparse.triu(graph.csr)).tocoo()
-    pairs = zip(graph.names[entries.row], graph.names[entries.col], strict=True)
-    keys = pairs if graph.directed else (tuple(sorted(pair)) for pair in pairs)
-    return dict(zip(keys, entries.data.tolist(), strict=True))
-
-
-def undirected(rows):
-    return {tuple(sorted(row[:2])): row[2] if len(row) > 2 else 1 for row in rows}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def run(content, name="graph.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_graph(tmp_path / name, **options)
-
-    return run
 
 
 SAME = {
@@ -63,10 +44,6 @@ SAME = {
     "cr": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.strip(),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
-    "title": "Who met whom, 2024\n\n" + CLEAN,
-    "padded title": "Who met whom,,\n,,\n" + CLEAN,
-    "title of three words": "Who met whom\n" + CLEAN.replace(",", " "),
-    "two header rows": "People,,Values\n" + CLEAN,
     "capitals": "SOURCE,Target ,Weight\n" + BODY,
     "other words": "From Node,To Node,Count (n)\n" + BODY,
     "twins": "protein1,protein2,combined_score\n" + BODY,
@@ -94,6 +71,20 @@ def test_the_same_graph_as_people_save_it(read, form):
     graph = read(SAME[form])
     assert graph.names.tolist() == ["ann", "bob", "cy", "dee"]
     assert edges(graph) == undirected(ROWS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Who met whom, 2024\n\n" + CLEAN,
+        "Who met whom,,\n,,\n" + CLEAN,
+        "Who met whom\n" + CLEAN.replace(",", " "),
+        "People,,Values\n" + CLEAN,
+    ],
+)
+def test_a_title_is_skipped_with_a_note(read, text):
+    with pytest.warns(GraphWarning, match="line 1 was skipped as a title"):
+        assert edges(read(text)) == undirected(ROWS)
 
 
 @pytest.mark.parametrize(
@@ -265,11 +256,14 @@ def test_a_file_can_declare_directions(read):
         ("\t9\t8\n5\t7\t5\n6\t7\t1\n", "line 1: the source is missing"),
         ("#REF!,2\n2,3\n", "line 1: the row starts with the spreadsheet error"),
         ("1,2\r#N/A,3\r", "line 2: the row starts with the spreadsheet error"),
-        ('*Vertices 2\n1 "a"\n\xa02 "b"\n*Edges\n1 2\n', "line 3: a row under"),
-        ("*Vertices 3\n*Edges\n1 2\nthen\n2 3\n", "line 4: a row under"),
+        ('*Vertices 2\n1 "a"\nb\n*Edges\n1 2\n', "line 3: the vertex 'b'"),
+        ("*Vertices 3\n*Edges\n1 2\nthen\n2 3\n", "line 4: an edge needs two nodes"),
         ("*Vertices 3\n*Edges\n1 2\n*Egdes\n2 3\n", "line 4: .Egdes is not a section"),
         ("from,to\na,b\nfrom,to\nb,c\n", "line 3: the header is repeated"),
-        ("c x\np edge 3 2\ne 1 2\ne 2 4\n", "line 4: nodes must be numbered from 1 to 3"),
+        (
+            "c x\np edge 3 2\ne 1 2\ne 2 4\n",
+            "line 4: the node '4' is not a whole number from 1 to 3",
+        ),
         ("<!DOCTYPE html>\n<p>404, not found", "a web page"),
         ('[{"a":1,"b":2},\n{"a":2,"b":3}]', "JSON"),
         ("a,b,x;y\nb,c,x;z\n", "set the separator option"),
@@ -282,7 +276,7 @@ def test_a_file_can_declare_directions(read):
         ("*Vertices 2000000000\n", "the limit is"),
         ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ]\n]", "line 3"),
         ("<graphml>\n<graph>\n<node id='a'>\n</graph>", "line 4"),
-        ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 x 1\n", "Line 4"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 x 1\n", "line 4"),
         ("%%MatrixMarket matrix coordinate real general\n2 3 1\n1 2 1\n", "must be square"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 9999999999\n", "too short"),
         ("%%MatrixMarket matrix coordinate real general\n999999999 999999999 0\n", "limit is"),
@@ -435,7 +429,7 @@ def test_matrices_and_arrays(tmp_path):
         np.testing.assert_array_equal(graph.csr.toarray(), dense)
         assert graph.names[0] == ("1" if path.suffix == ".mtx" else "0")
     np.savez(tmp_path / "named.npz", adjacency=dense, names=list("abcde"))
-    assert read_graph(tmp_path / "named.npz").names.tolist() == list("abcde")
+    assert read_graph(tmp_path / "named.npz", directed=True).names.tolist() == list("abcde")
     np.savez(
         path := tmp_path / "bad.npz",
         adj_data=[1],

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from engine import Graph, GraphWarning, InputError, load_dataset, read_graph, read_labels
-from engine.report.tables import to_csv
+from engine.io.table_writers import to_csv
 
 pytestmark = pytest.mark.filterwarnings("error::engine.errors.GraphWarning")
 
@@ -25,12 +25,15 @@ def read(tmp_path):
         "c,red\na,red\nb,blue\n",
         "c red\na red\nb blue\na red\n",
         "\ufeffNODE;Label\r\nc;red\r\n\r\na;red\r\nb;blue\r\n",
-        "Teams in 2024\nname,group\nc,red\na,red\nb,blue\n",
+        "# Teams in 2024\nname,group\nc,red\na,red\nb,blue\n",
         "who,team\nc,red\na,red\nb,blue\n",
         "label,node\nred,c\nred,a\nblue,b\n",
         "red,c\nred,a\nblue,b\n",
         ",name,age,community\n0,c,1,red\n1,a,1,red\n2,b,2,blue\n",
         "Id,Label,modularity_class\n0,c,red\n1,a,red\n2,b,blue\n",
+        "Id,Label,timeset,modularity_class\nc,c,,red\na,a,,red\nb,b,,blue\n",
+        '"SUID","name","selected","shared name","team"\n"7","c","false","c","red"\n'
+        '"8","a","true","a","red"\n"9","b","false","b","blue"\n',
         "Id,Label,team\nc,Cy,red\na,Ann,red\nb,Bob,blue\n",
     ],
 )

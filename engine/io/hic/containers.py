@@ -1,11 +1,11 @@
-"""Maps in .cool, .mcool and .hic files, streamed so that no chromosome is ever held whole."""
+"""Maps that state their bins. Those in .cool, .mcool, .hic and .h5 files are streamed."""
 
 import importlib
 import itertools
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,16 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.errors import GraphWarning, InputError
+from engine.graph.tables.origin import Origin
 from engine.hic.contacts import CHUNK, Contacts, Pixels, check_bins, row_chunks
 from engine.hic.coordinates import listing, locate, spell_length
+from engine.io.hic.bins import Bins, bins_of, fill_gaps
 
 HDF5_MAGIC, HIC_MAGIC = b"\x89HDF", b"HIC\0"
 _PREFERRED = "weight", "KR", "SCALE", "ICE", "VC_SQRT", "VC"
 # Juicer's vectors divide the counts, and hic2cool copies them as they are.
 _DIVISIVE = "KR", "SCALE", "VC", "VC_SQRT"
+_PROBED_BINS = 1000
 _HIC_PIXELS = 7_000_000  # About as many are fetched at a time.
 
 
@@ -56,37 +59,50 @@ class Container(ABC):
     path: Path
     resolution: int | None
     sizes: dict[str, int]
-    weight_names: list[str]
+    weight_names: Sequence[str] = ()
+    final = False  # Its values are to be used as they are, so weights are not missed.
 
     @abstractmethod
-    def bins(self, chrom: str, start: int, end: int) -> tuple[int, Array]:
-        """The number of the first bin that overlaps the region, and the edges of all that do."""
+    def bins(self, chrom: str, start: int, end: int) -> tuple[int, Array, Array]:
+        """The number of the first bin that overlaps the region, and the starts and ends of all."""
 
-    @abstractmethod
     def weights(self, name: str, first: int, stop: int) -> Array:
         """Factors that multiply the counts of these bins."""
+        raise KeyError(name)
 
     @abstractmethod
-    def counts(self, chrom: str, first: int, edges: Array) -> Iterator[Pixels]:
-        """The region's pixels, numbered from its first bin."""
+    def counts(self, chrom: str, first: int, n_bins: int) -> Iterator[Pixels]:
+        """The pixels among these bins, numbered from the first."""
 
     def read(self, region: Any, balance: bool | str | None) -> Contacts:
         chrom, start, end = locate(region, self.sizes, str(self.path))
-        if self.resolution:
-            check_bins((end - start) // self.resolution)
         with _reading(self.path):
-            first, edges = self.bins(chrom, start, end)
-            name, weights = self._balancing(balance, first, first + len(edges) - 1)
-        pixels = partial(self._pixels, chrom, first, edges, weights)
-        return Contacts(pixels, edges, chrom, self.resolution, name, in_base_pairs=True)
+            first, starts, ends = self.bins(chrom, start, end)
+            name, weights = self._balancing(balance, first, first + check_bins(len(starts)))
+        edges, places = fill_gaps(starts, ends, self.resolution)
+        pixels = partial(self._pixels, chrom, first, len(starts), weights, places)
+        if weights is not None and places is not None:
+            weights = np.bincount(places, weights)
+        return Contacts(
+            pixels,
+            edges,
+            chrom or None,
+            self.resolution,
+            name,
+            in_base_pairs=True,
+            weights=weights,
+            reopen=partial(self.read, balance=name or False),
+        )
 
     def _pixels(
-        self, chrom: str, first: int, edges: Array, weights: Array | None
+        self, chrom: str, first: int, n_bins: int, weights: Array | None, places: Array | None
     ) -> Iterator[Pixels]:
         with _reading(self.path):
-            for rows, columns, counts in self.counts(chrom, first, edges):
+            for rows, columns, counts in self.counts(chrom, first, n_bins):
                 if weights is not None:
                     counts = counts * weights[rows] * weights[columns]
+                if places is not None:
+                    rows, columns = places[rows], places[columns]
                 yield rows, columns, counts
 
     def _balancing(self, balance: Any, first: int, stop: int) -> tuple[str | None, Array | None]:
@@ -108,7 +124,8 @@ class Container(ABC):
                     "or add weights with cooler balance"
                 )
             message = f"{self.path} has no {wanted}{have}; using raw counts"
-            warnings.warn(message, GraphWarning, stacklevel=4)
+            if not self.final:
+                warnings.warn(message, GraphWarning, stacklevel=4)
             return None, None
         found = []
         for name in names:
@@ -121,7 +138,85 @@ class Container(ABC):
         return found[0]
 
 
-class CoolFile(Container):
+class _ByRows(Container):
+    """A table of bins, and pixels in compressed rows."""
+
+    runs: dict[str, slice]  # Each chromosome's bins.
+
+    @abstractmethod
+    def _open(self) -> AbstractContextManager[Any]:
+        """Holds arrays under the names that cooler gives them."""
+
+    def bins(self, chrom: str, start: int, end: int) -> tuple[int, Array, Array]:
+        own = self.runs[chrom]
+        with self._open() as file:
+            starts, ends = (file[f"bins/{n}"][own].astype(np.int64) for n in ("start", "end"))
+        first, stop = np.searchsorted(ends, start, "right"), np.searchsorted(starts, end)
+        if first >= stop:
+            have = f"{starts[0]:,} to {ends[-1]:,}" if len(starts) else "none of it"
+            raise InputError(
+                f"{self.path} has no bins from {start:,} to {end:,}; "
+                f"those of {chrom or 'its chromosome'} cover {have}"
+            )
+        return own.start + int(first), starts[first:stop], ends[first:stop]
+
+    def counts(self, chrom: str, first: int, n_bins: int) -> Iterator[Pixels]:
+        with self._open() as file:
+            # The index gives each pixel's row, so a third of the table is never unpacked.
+            for rows, part in row_chunks(file["indexes/bin1_offset"][first : first + n_bins + 1]):
+                columns = file["pixels/bin2_id"][part].astype(np.int64, copy=False) - first
+                within = (columns >= 0) & (columns < n_bins)
+                yield rows[within], columns[within], file["pixels/count"][part][within]
+
+    def _adopt(self, path: Path, table: Bins, resolution: int | None) -> None:
+        self.path, self.table, self.runs, self.sizes = path, table, table.runs, table.sizes
+        self.resolution = _choose_resolution(path, resolution, [table.resolution])
+
+    def _as_cooler(self, offsets: Any, columns: Any, counts: Any) -> dict[str, Any]:
+        arrays = {"bins/start": self.table.starts, "bins/end": self.table.ends}
+        pixels = {"pixels/bin2_id": columns, "pixels/count": counts}
+        return arrays | pixels | {"indexes/bin1_offset": offsets}
+
+
+class HeldMap(_ByRows):
+    """A map that was read whole, as text is."""
+
+    final = True
+
+    def __init__(self, path: Path, table: Bins, matrix: Any, resolution: int | None) -> None:
+        self._adopt(path, table, resolution)
+        self._arrays = self._as_cooler(matrix.indptr, matrix.indices, matrix.data)
+
+    def _open(self) -> AbstractContextManager[Any]:
+        return nullcontext(self._arrays)
+
+
+class ExplorerFile(_ByRows):
+    """HiCExplorer's .h5. Its correction factors have already been applied to its values."""
+
+    def __init__(self, path: Path, resolution: int | None) -> None:
+        _library("hdf5plugin")  # Importing it registers the Blosc filter.
+        with _reading(path), _library("h5py").File(path) as file:
+            chroms, starts, ends = (
+                file[f"intervals/{name}_list"][:] for name in ("chr", "start", "end")
+            )
+            table = bins_of(Origin(str(path)), chroms.astype(str), starts, ends)
+            self.final = "correction_factors" in file
+        self._adopt(path, table, resolution)
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        with _library("h5py").File(self.path) as file:
+            yield self._as_cooler(*(file["matrix"][name] for name in ("indptr", "indices", "data")))
+
+
+def open_hdf5(path: Path, group: str, resolution: int | None) -> Container:
+    with _reading(path), _library("h5py").File(path) as file:
+        is_explorer = {"matrix", "intervals"} <= set(file)
+    return ExplorerFile(path, resolution) if is_explorer else CoolFile(path, group, resolution)
+
+
+class CoolFile(_ByRows):
     def __init__(self, path: Path, group: str, resolution: int | None) -> None:
         cooler, self.path = _library("cooler"), path
         with _reading(path):
@@ -132,7 +227,7 @@ class CoolFile(Container):
             if group and "/" + group.strip("/") not in groups:
                 raise InputError(f"{path} has no map at {group}; it has {listing(groups)}")
             if not groups:
-                raise InputError(f"{path} is an HDF5 file, but not .cool or .mcool")
+                raise InputError(f"{path} is an HDF5 file, but not .cool, .mcool or HiCExplorer's")
             maps = [
                 cooler.Cooler(f"{path.resolve()}::{at}") for at in ([group] if group else groups)
             ]
@@ -144,31 +239,40 @@ class CoolFile(Container):
             self.sizes = {str(name): int(size) for name, size in self._map.chromsizes.items()}
             with self._map.open("r") as file:
                 self.weight_names = [c for c in file["bins"] if c not in ("chrom", "start", "end")]
-                self._offsets = dict(
+                self.runs = dict(
                     zip(self.sizes, _runs(file["indexes/chrom_offset"][:]), strict=True)
                 )
+        self._divisive: dict[str, bool] = {}
 
-    def bins(self, chrom: str, start: int, end: int) -> tuple[int, Array]:
-        own = self._offsets[chrom]
-        with self._map.open("r") as file:
-            edges = np.r_[file["bins/start"][own], self.sizes[chrom]].astype(np.int64)
-        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, end)
-        return own.start + int(first), edges[first : last + 1]
+    def _open(self) -> AbstractContextManager[Any]:
+        return self._map.open("r")
 
     def weights(self, name: str, first: int, stop: int) -> Array:
-        with self._map.open("r") as file:
+        with self._open() as file:
             column = file["bins"][name]
-            divisive = column.attrs.get("divisive_weights", name.endswith(_DIVISIVE))
-            return column[first:stop].astype(np.float64) ** (-1 if divisive else 1)
+            if name not in self._divisive:
+                stated = column.attrs.get("divisive_weights", False if name == "weight" else None)
+                self._divisive[name] = self._divides(name, column[:]) if stated is None else stated
+            return column[first:stop].astype(np.float64) ** (-1 if self._divisive[name] else 1)
 
-    def counts(self, chrom: str, first: int, edges: Array) -> Iterator[Pixels]:
-        n = len(edges) - 1
-        with self._map.open("r") as file:
-            # The index gives each pixel's row, so a third of the table is never unpacked.
-            for rows, part in row_chunks(file["indexes/bin1_offset"][first : first + n + 1]):
-                columns = file["pixels/bin2_id"][part].astype(np.int64, copy=False) - first
-                within = (columns >= 0) & (columns < n)
-                yield rows[within], columns[within], file["pixels/count"][part][within]
+    def _divides(self, name: str, weights: Array) -> bool:
+        """Converters store KR either way up. The right way evens the rows' sums."""
+        usable = np.isfinite(weights) & (weights > 0)
+        chrom, run = max(self.runs.items(), key=lambda each: usable[each[1]].sum())
+        first = run.start + int(usable[run].argmax())
+        n = min(_PROBED_BINS, run.stop - first)
+        factors = np.where(usable, weights, np.nan)[first : first + n].astype(np.float64)
+        sums = np.zeros((2, n))
+        for rows, columns, counts in self.counts(chrom, first, n):
+            both = factors[rows] * factors[columns]
+            for total, values in zip(sums, (counts * both, counts / both), strict=True):
+                values = np.nan_to_num(values)
+                total += np.bincount(rows, values, n) + np.bincount(columns, values, n)
+        if (sums[0] > 0).sum() > 2:
+            multiplied, divided = np.log(sums[:, sums[0] > 0]).std(1)
+            if abs(multiplied - divided) > 0.1 * max(multiplied, divided):
+                return bool(divided < multiplied)
+        return name.endswith(_DIVISIVE)
 
 
 def _runs(offsets: Array) -> list[slice]:
@@ -189,18 +293,22 @@ class HicFile(Container):
             self.weight_names = list(self._file.avail_normalizations())
         self._weights: dict[str, Array] = {}
 
-    def bins(self, chrom: str, start: int, end: int) -> tuple[int, Array]:
-        edges = np.arange(start - start % self.resolution, end + self.resolution, self.resolution)
-        return self._file.bins().get_id(chrom, start), edges.clip(0, self.sizes[chrom])
+    def bins(self, chrom: str, start: int, end: int) -> tuple[int, Array, Array]:
+        check_bins((end - start) // self.resolution)
+        starts = np.arange(start - start % self.resolution, end, self.resolution)
+        ends = (starts + self.resolution).clip(0, self.sizes[chrom])
+        return self._file.bins().get_id(chrom, start), starts, ends
 
     def weights(self, name: str, first: int, stop: int) -> Array:
         if name not in self._weights:
             self._weights[name] = self._file.weights(name, divisive=False)
         return self._weights[name][first:stop]
 
-    def counts(self, chrom: str, first: int, edges: Array) -> Iterator[Pixels]:
+    def counts(self, chrom: str, first: int, n_bins: int) -> Iterator[Pixels]:
         file = self._open()  # An open file keeps a cache, which threads cannot share.
-        n, row, fullest = len(edges) - 1, 0, 0.0
+        n, row, fullest = n_bins, 0, 0.0
+        skipped = first - file.bins().get_id(chrom, 0)
+        edges = (self.resolution * (skipped + np.arange(n + 1))).clip(0, self.sizes[chrom])
         # Strips unpack the blocks that they share twice, so they are as tall as memory allows.
         height = n if n * n <= 4 * _HIC_PIXELS else -(-_HIC_PIXELS // n)
         while row < n:

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernels.io.text import UNCLOSED_QUOTE, parse_counts, tidy_rows
+from kernels.io.text import parse_counts
+from kernels.io.text import tidy as tidy_bytes
 
 
 def tidy(text, separator=",", width=2):
-    return tidy_rows(np.frombuffer(text.encode(), np.uint8), ord(separator), width, False)
+    return tidy_bytes(np.frombuffer(text.encode(), np.uint8), ord(separator), width, False)
 
 
 @given(
@@ -25,19 +26,18 @@ def test_padding_and_comments_leave_quoted_cells_alone(rows, separator, end):
 
     tidied = tidy(f'{end}# it"s{end}  {end}'.join(map(line, rows)), separator)
     text = io.StringIO(tidied.text.tobytes().decode(), newline="")
-    assert list(map(tuple, csv.reader(text, delimiter=separator))) == rows
+    assert [tuple(row) for row in csv.reader(text, delimiter=separator) if row] == rows
 
 
 def test_rows_keep_their_line_numbers():
     tidied = tidy('a,b,\r\n\r\n% note\r"c\nd", e \n,,\nf,g')
-    assert tidied.text.tobytes() == b'a,b\n"c\nd",e\nf,g\n'
-    assert tidied.lines.tolist() == [0, 3, 6]
+    assert tidied.text.tobytes() == b'a,b\n\n\n"c\nd",e\n\nf,g\n'
 
 
-@pytest.mark.parametrize(("last", "width"), [("c", 1), ("c,d,e", 3), ('"c,d', UNCLOSED_QUOTE)])
-def test_a_misfit_is_located(last, width):
-    tidied = tidy(f"a,b\n\n{last}\nf,g")
-    assert (tidied.bad_line, tidied.bad_width) == (2, width)
+def test_rows_that_do_not_fit_are_left_for_arrow_to_refuse():
+    assert tidy("a\nb,\nc,d,e,\nf g,h").text.tobytes() == b"a\nb,\nc,d,e\nf g,h\n"
+    assert tidy(" 1 \t2 \n3 # no\n", " ").text.tobytes() == b"1 2\n3\n\n"
+    assert tidy('a,b\n"c,d\nf,g').open_quote == 4
 
 
 @pytest.mark.parametrize(

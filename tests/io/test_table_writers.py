@@ -6,7 +6,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.report.tables import to_csv
+from engine.io.table_writers import to_csv
 
 TEXT = st.text('=+-@1a,;"# \t\r\né', min_size=1)
 

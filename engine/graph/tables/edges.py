@@ -1,7 +1,7 @@
-"""What every reader produces, and the one rule for turning it into a graph."""
+"""What every reader produces, and the one rule for turning it into a matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,9 @@ from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array
-from engine.errors import InputError
 from engine.graph.events import Events
-from engine.graph.graph import Graph
-from engine.io.sources import Source
-from engine.io.tables import as_text
-
-# A few bytes of header can declare any number of nodes.
-MAX_DECLARED_NODES = 50_000_000
+from engine.graph.tables.columns import arrow_of, as_text, numpy_of
+from engine.graph.tables.origin import Origin
 
 Weight = str | int | bool | None
 
@@ -28,51 +23,70 @@ class Edges:
     sources: Array  # Row numbers.
     targets: Array
     weights: Array | None
-    names: Sequence[str] | Array
+    names: Sequence[Any] | Array
     directed: bool | None  # None if the file does not say.
     events: tuple[Array, Array] | None = None  # Each row's event, and the events' names.
+    numbered: bool = False  # The names are only the nodes' places in the file.
+    triangle: bool = False  # A matrix with nothing on one side of its diagonal.
+
+    def with_arcs(self, arcs: Array) -> "Edges":
+        """Directed if any row is an arc; the other rows then run both ways."""
+        if arcs.all() or not arcs.any():
+            return replace(self, directed=bool(arcs.any()))
+        return self.with_mirrors(~arcs)
+
+    def with_mirrors(self, rows: Array) -> "Edges":
+        """A directed graph in which these rows also run backwards, unless one of them does."""
+        n, sources, targets = np.int64(len(self.names)), self.sources, self.targets
+        extra = rows & ~np.isin(targets * n + sources, (sources * n + targets)[rows])
+        return replace(
+            self,
+            sources=np.r_[sources, targets[extra]],
+            targets=np.r_[targets, sources[extra]],
+            weights=None if self.weights is None else np.r_[self.weights, self.weights[extra]],
+            events=self.events and (np.r_[self.events[0], self.events[0][extra]], self.events[1]),
+            directed=True,
+        )
 
 
-def to_graph(source: Source, edges: Edges, directed: bool | None) -> Graph:
+def assemble(
+    source: Origin, edges: Edges, directed: bool | None
+) -> tuple[sparse.csr_array, Events | None]:
     """`directed`, unless None, overrules the file."""
-    n, weighted = len(edges.names), edges.weights is not None
+    n, weights, events = len(edges.names), edges.weights, None
     if not n:
         raise source.error("the graph has no nodes")
-    if edges.weights is not None and not (finite := np.isfinite(edges.weights)).all():
+    if weights is not None and not (finite := np.isfinite(weights)).all():
         at = np.argmin(finite)
         pair = f"{edges.names[edges.sources[at]]!r} and {edges.names[edges.targets[at]]!r}"
-        raise source.error(f"weights must be finite, not {edges.weights[at]} between {pair}")
-    mirror = not (edges.directed if directed is None else directed)
+        raise source.error(f"weights must be finite, not {weights[at]} between {pair}")
+    mirror = not (edges.directed and not edges.triangle if directed is None else directed)
     sources, targets = (np.asarray(each, np.int64) for each in (edges.sources, edges.targets))
-    weights, events = edges.weights, None
     if edges.events is not None:
-        events = _events(Events(sources, targets, weights, *edges.events), n, mirror)
-        sources, targets, weighted = events.sources, events.targets, False
+        events = Events(sources, targets, weights, *edges.events)
+        events = _each_pair_one_way(events, n) if mirror else events
+        sources, targets = events.sources, events.targets
         weights = np.ones(len(sources)) if events.weights is None else events.weights
     found = kernels.io.edges.assemble(sources, targets, weights, n, mirror)
-    try:
-        graph = Graph(
-            sparse.csr_array((found.data, found.indices, found.indptr), (n, n)), edges.names
-        )
-    except InputError as error:
-        raise source.error(str(error)) from None
-    graph.events = events
-    if weighted and found.repeated:
+    matrix = sparse.csr_array((found.data, found.indices, found.indptr), (n, n))
+    if weights is not None and found.repeated and events is None:
         source.note(f"the weights of repeated edges were added up ({found.repeated:,} pairs)")
     advice = "the graph is read as undirected, unless you set the directed option"
-    if directed is None and found.unequal:
+    if directed is None and edges.triangle:
+        source.note(f"the matrix has only one triangle; {advice}")
+    elif directed is None and found.unequal:
         pairs = f"{found.unequal:,} pairs have another weight in each direction"
         source.note(f"{pairs}, and keep the larger; {advice}")
-    elif directed is None and edges.directed is None and 0 < found.mutual < graph.n_edges:
-        pairs = f"{found.mutual:,} of {graph.n_edges:,} pairs are listed in both directions"
-        source.note(f"{pairs}, and count once; {advice}")
-    return graph
+    elif directed is None and edges.directed is None and found.mutual:
+        n_pairs = (matrix.nnz - len(np.unique(sources[sources == targets]))) // 2
+        if found.mutual < n_pairs:
+            pairs = f"{found.mutual:,} of {n_pairs:,} pairs are listed in both directions"
+            source.note(f"{pairs}, and count once; {advice}")
+    return matrix, events
 
 
-def _events(rows: Events, n_nodes: int, undirected: bool) -> Events:
+def _each_pair_one_way(rows: Events, n_nodes: int) -> Events:
     """An undirected pair that one event lists both ways keeps its heavier direction."""
-    if not undirected:
-        return rows
     low, high = np.minimum(rows.sources, rows.targets), np.maximum(rows.sources, rows.targets)
     pairs = np.unique(low * n_nodes + high, return_inverse=True)[1]
     groups = np.unique(pairs * len(rows.names) + rows.ids, return_inverse=True)[1]
@@ -86,16 +100,7 @@ def _events(rows: Events, n_nodes: int, undirected: bool) -> Events:
 
 def number_events(cells: pa.ChunkedArray) -> tuple[Array, Array]:
     ids, names = _rank(as_text(cells))
-    return ids, names.to_numpy(zero_copy_only=False)
-
-
-def check_declared(source: Source, n_nodes: int) -> None:
-    if n_nodes > MAX_DECLARED_NODES:
-        raise source.error(f"{n_nodes:,} nodes are declared; the limit is {MAX_DECLARED_NODES:,}")
-
-
-def numerals(numbers: Array) -> Array:
-    return pa.array(numbers).cast(pa.string()).to_numpy(zero_copy_only=False)
+    return ids, numpy_of(names)
 
 
 def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Array, Array, Any]:
@@ -105,7 +110,7 @@ def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Ar
     """
     ids: Array | None
     if all(pa.types.is_signed_integer(each.type) for each in (sources, targets)):
-        ids = np.concatenate([sources.to_numpy(), targets.to_numpy()], dtype=np.int64)
+        ids = np.concatenate([numpy_of(sources), numpy_of(targets)], dtype=np.int64)
     else:
         cells = pa.chunked_array(as_text(sources).chunks + as_text(targets).chunks)
         ids = _as_integers(cells)
@@ -115,9 +120,9 @@ def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Ar
         present = np.zeros(largest + 1, bool)
         present[ids] = True
         rows = ids if present.all() else (present.cumsum(dtype=np.int32) - 1)[ids]
-        names = pa.array(np.flatnonzero(present))
+        names = arrow_of(np.flatnonzero(present))
     else:
-        rows, names = _rank(pa.chunked_array([ids]))
+        rows, names = _rank(pa.chunked_array([arrow_of(ids)]))
     return rows[: len(sources)], rows[len(sources) :], names.cast(pa.string())
 
 
@@ -145,8 +150,8 @@ def _rank(cells: Any) -> tuple[Array, Any]:
     keys = {"name": names}
     if pa.types.is_string(names.type) and pc.all(pc.ascii_is_decimal(names)).as_py():
         keys = {"length": pc.binary_length(names), "name": names}
-    order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
+    order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
     ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.arange(len(order))
-    rows = np.concatenate([ranks[chunk.indices.to_numpy()] for chunk in encoded.chunks], dtype=int)
+    ranks[numpy_of(order)] = np.arange(len(order))
+    rows = np.concatenate([ranks[numpy_of(chunk.indices)] for chunk in encoded.chunks], dtype=int)
     return rows, names.take(order)

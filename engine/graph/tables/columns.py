@@ -1,0 +1,73 @@
+"""Between Arrow and NumPy.
+
+Arrow's own conversions import pandas, which takes longer than reading a small file. So does
+handing a Python value or a NumPy array to one of its functions.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.arrays import Array
+
+_REPAYS_PANDAS = 200_000  # Strings.
+
+
+def is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def as_text(cells: Any) -> Any:
+    """Any Arrow column as strings. A whole number is written without a point or an exponent."""
+    if pa.types.is_floating(cells.type):
+        with contextlib.suppress(pa.ArrowInvalid):
+            cells = cells.cast(pa.int64())
+    return cells.cast(pa.string())
+
+
+def numpy_of(cells: Any, missing: float = 0) -> Array:
+    """Strings, flags, integers or float64. A number that is null becomes `missing`."""
+    if is_text(cells):
+        many = len(cells) > _REPAYS_PANDAS
+        return cells.to_numpy(zero_copy_only=False) if many else np.array(cells.to_pylist(), object)
+    if pa.types.is_boolean(cells.type):
+        return numpy_of(cells.cast(pa.uint8())).view(bool)
+    kind = np.dtype(str(cells.type))
+    if cells.null_count:
+        cells = pc.coalesce(cells, arrow_of(np.array([missing], kind))[0])
+    parts = [
+        np.frombuffer(chunk.buffers()[1], kind, len(chunk), chunk.offset * kind.itemsize)
+        for chunk in getattr(cells, "chunks", [cells])
+        if len(chunk)
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
+
+
+def arrow_of(numbers: Array) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def strings(words: Sequence[str]) -> pa.Array:
+    if len(words) > _REPAYS_PANDAS:
+        return pa.array(words, pa.string())
+    encoded = [word.encode() for word in words]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(words), buffers)
+
+
+def numerals(numbers: Array) -> Array:
+    return numpy_of(as_text(arrow_of(numbers)))
+
+
+def matches(cells: Any, pattern: str) -> Array:
+    return numpy_of(pc.match_substring_regex(cells, pattern))
+
+
+def first_true(flags: Any) -> int:
+    return int((flags if isinstance(flags, np.ndarray) else numpy_of(flags)).argmax())

@@ -1,0 +1,89 @@
+"""A text table as columns. Arrow parses it, in the layout that was decided for it."""
+
+import contextlib
+import itertools
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from engine import _kernels as kernels
+from engine.arrays import Array
+from engine.graph.tables.spellings import SPREADSHEET_ERROR
+from engine.graph.tables.table import Table
+from engine.io.layout import Layout, numbered_rows, recognise
+from engine.io.sources import Source
+
+_BLOCK_BYTES = 1 << 22
+
+
+def read_text(
+    source: Source, separator: str | None = None, header: bool | None = None, hashtags: bool = False
+) -> Table:
+    """Every cell of a decoded text table, as written. With `hashtags`, names may start with #."""
+    _refuse_failed_cells(source)
+    layout = recognise(source, separator, header, hashtags)
+    body = np.frombuffer(source.data, np.uint8, offset=layout.offset)
+
+    def holds(marks: str) -> bool:
+        return any(source.data.find(mark.encode(), layout.offset) >= 0 for mark in marks)
+
+    def tidy() -> Any:
+        return kernels.io.text.tidy(body, ord(layout.separator), layout.width, layout.hashtags)
+
+    def line_of(row: int) -> int:
+        rows = itertools.islice(numbered_rows(tidy().text, layout.separator), row, None)
+        return layout.line - 1 + next(rows, (row + 1,))[0]
+
+    columns = None
+    if not holds('#%" \t'.replace(layout.separator, "")):  # Most large files need no tidying.
+        with contextlib.suppress(pa.ArrowInvalid):
+            columns = _parse(body, layout, quoted=False)
+    if columns is None or any(cells.null_count for cells in columns):
+        text, open_quote, doubtful = tidy()
+        if open_quote >= 0:
+            line = source.line_at(layout.offset + open_quote)
+            raise source.error("a quotation mark is never closed", line)
+        try:
+            columns = _parse(text, layout, quoted=holds('"'))
+        except pa.ArrowInvalid as error:
+            raise _misfit(source, layout, text, error) from None
+        if doubtful >= 0 and not (columns[0][0].as_py() or "").isdecimal():
+            skipped = f"line {source.line_at(layout.offset + doubtful)} was skipped as a comment"
+            source.note(f"{skipped}; quote a name that starts with # or %")
+    preamble = source.data[: layout.offset].decode().replace("\r", "\n").lstrip()
+    return Table(source, columns, layout.header, line_of, layout.separator, preamble)
+
+
+def _refuse_failed_cells(source: Source) -> None:
+    """A row that starts with #N/A would pass for a comment."""
+    if b"#" in source.data:  # Far quicker than the pattern.
+        for found in re.finditer(SPREADSHEET_ERROR.encode(), source.data):
+            if not found.start() or source.data[found.start() - 1] in b"\r\n":
+                problem = f"the row starts with the spreadsheet error {found[0].decode()}"
+                raise source.error(problem, source.line_at(found.start()))
+
+
+def _misfit(source: Source, layout: Layout, text: Array, error: Exception) -> Exception:
+    for line, row in numbered_rows(text, layout.separator):
+        if len(row) != layout.width:
+            problem = f"expected {layout.width} columns, as in other rows, but found {len(row)}"
+            return source.error(problem, layout.line - 1 + line)
+    return source.error(f"not a readable table: {error}")
+
+
+def _parse(text: Array, layout: Layout, quoted: bool) -> list[pa.ChunkedArray]:
+    names = [str(column) for column in range(layout.width)]
+    return csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text)),
+        csv.ReadOptions(column_names=names, block_size=max(_BLOCK_BYTES, 4096 * layout.width)),
+        csv.ParseOptions(delimiter=layout.separator, newlines_in_values=quoted),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    ).columns
