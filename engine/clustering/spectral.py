@@ -34,7 +34,9 @@ def spectral_labels(
 ) -> Array:
     """Exactly k groups of an undirected, loop-free graph. Isolated nodes take no part.
 
-    `regularised` adds the mean degree to every degree (Qin and Rohe 2013).
+    `regularised` adds the mean degree to every degree (Qin and Rohe 2013), and uses k + 1
+    eigenvectors weighted by their eigenvalues, as the k-th seldom stands clear of the next in a
+    real graph (after Jin, Ke and Luo's SCORE+).
     """
     active = np.diff(graph.csr.indptr) > 0
     if k >= active.sum():
@@ -68,12 +70,15 @@ def _unit_rows(graph: Graph, k: int, device: "torch.device | None", regularised:
     degrees = adjacency.degrees()
     degrees = degrees + regularised * degrees.mean()
     operator = replace(adjacency, scale=inverse_root(degrees))
+    count = k + regularised
     if device is None:
-        pairs = leading_eigenpairs(operator, k, _TOLERANCE, which="algebraic")
+        pairs = leading_eigenpairs(operator, count, _TOLERANCE, which="algebraic")
     else:  # Adding I makes the largest eigenvalues the largest in magnitude.
-        pairs = leading_eigenpairs(operator.with_loops(degrees), k, _TOLERANCE)
+        pairs = leading_eigenpairs(operator.with_loops(degrees), count, _TOLERANCE)
+        pairs = pairs._replace(values=pairs.values - 1)
     if not pairs.converged.all():
         message = f"spectral clustering stopped at a residual of {pairs.residual.item():.1e}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    clear_zero_rows(pairs.vectors, pairs.values != 0, operator, [graph], _TOLERANCE)
-    return to_numpy(unit_length(pairs.vectors[0]))
+    weights = pairs.values if regularised else pairs.values**0
+    clear_zero_rows(pairs.vectors, weights != 0, operator, [graph], _TOLERANCE)
+    return to_numpy(unit_length(pairs.vectors[0] * weights))

@@ -24,7 +24,7 @@ from engine.linalg.ritz import VALUES_ONLY_SLACK, Eigenpairs, Goal, finished, ra
 from engine.linalg.tuning import TUNING
 from engine.randomness import generator
 
-_CHUNK_ENTRIES = 1 << 18  # Rows are mixed in place, this much of them at a time.
+_CHUNK_ENTRIES = 1 << 16  # Rows are mixed in place, this much of them at a time.
 _LEAST_WIDTH = 8  # `max_products` counts products with a block at least this wide.
 _IMPROVEMENT = 2e-8  # A value that rises by a smaller share has only met its equal.
 _EPS = float(np.finfo(np.float64).eps)
@@ -39,7 +39,7 @@ class _Locked(NamedTuple):
 def solve(
     operator: Any, n: int, goal: Goal, nanoseconds: float, start: Array | None = None
 ) -> Eigenpairs:
-    """`operator` is what `kernels.linalg.lanczos.multiply` takes, and costs `nanoseconds`.
+    """`operator` is what `kernels.linalg.lanczos.advance` takes; a product costs `nanoseconds`.
 
     The columns of `start`, (n, k), are guesses at the eigenvectors.
     """
@@ -117,7 +117,7 @@ class _Solver:
         goal = self._goal_of_run(basis.dtype, locked)
         run = self._start(basis, locked, guess, goal)
         compiled = (
-            isinstance(self.operator, kernels.linalg.product.Matrix)
+            not callable(self.operator)
             and basis.dtype == np.float32  # float64 is too rare to compile the loop again.
             and self.step < TUNING.threaded_nanoseconds
         )
@@ -246,9 +246,12 @@ class _Solver:
     def _lock(self, locked: _Locked, fresh: Array) -> _Locked:
         """The leading Ritz pairs in the span of the locked and the fresh vectors."""
         vectors = np.concatenate([locked.vectors, fresh])
-        images, spare = np.empty_like(vectors), np.empty(vectors.shape[1])
-        for vector, image in zip(vectors, images, strict=True):
-            kernels.linalg.lanczos.multiply(self.operator, vector, image, spare)
+        images = np.empty_like(vectors)
+        if callable(self.operator):
+            for vector, image in zip(vectors, images, strict=True):
+                self.operator(vector, image)
+        else:
+            kernels.linalg.product.multiply_rows(self.operator, vectors, images)
         products = (vectors @ vectors.T)[None], (vectors @ images.T)[None]
         values, rotation = rayleigh_ritz(*products, _EPS, self.goal.by_magnitude)
         values, mixing = values[0, : self.most], np.ascontiguousarray(rotation[0].T[: self.most])

@@ -151,7 +151,7 @@ def _orthogonalise_on_one_thread(basis, row, reach):  # type: ignore[no-untyped-
     return body
 
 
-def multiply(operator: Any, vector: Array, out: Array, spare: Array) -> None:
+def _multiply(operator: Any, vector: Array, out: Array, spare: Array) -> None:
     """`operator` is a `Matrix`, or a function that writes the product of one vector to another."""
     if isinstance(operator, Matrix):
         product.multiply(operator, vector, out, spare)
@@ -159,11 +159,10 @@ def multiply(operator: Any, vector: Array, out: Array, spare: Array) -> None:
         operator(vector, out)
 
 
-@overload(multiply)
+@overload(_multiply)
 def _multiply_on_one_thread(operator, vector, out, spare):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
     def body(operator, vector, out, spare):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        source = product.scaled(operator, vector, spare)
-        product.multiply_windows(np.int64(0), -(-operator.n // WINDOW), operator, source, out)
+        product.multiply_alone(operator, vector, out, spare)
 
     return body
 
@@ -276,7 +275,7 @@ def _advance(operator: Any, run: Run, goal: Goal, row: int, stop: int) -> tuple[
     check_at = row + (4 if len(suspects) else goal.n_pairs + 4)
     while row < stop:
         vector, image = basis[row], basis[row + 1]
-        multiply(operator, vector, image, basis[-1])
+        _multiply(operator, vector, image, basis[-1])
         before = betas[row - 1] if row > first else 0.0
         alphas[row] = _subtract_and_dot(image, before, basis[max(row - 1, first)], vector)
         betas[row] = np.sqrt(_subtract_and_dot(image, alphas[row], vector, image))

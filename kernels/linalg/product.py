@@ -182,6 +182,31 @@ def multiply_windows(start: int, stop: int, matrix: Matrix, source: Array, out: 
             part[i] *= factors[i]
 
 
+@jit
+def multiply_alone(matrix: Matrix, vector: Array, out: Array, spare: Array) -> None:
+    """The product, on one thread."""
+    source = scaled(matrix, vector, spare)
+    multiply_windows(np.int64(0), -(-matrix.n // WINDOW), matrix, source, out)
+
+
+@jit
+def _multiply_rows(start: int, stop: int, matrix: Matrix, vectors: Array, out: Array) -> None:
+    spare = np.empty(vectors.shape[1])
+    for row in range(start, stop):
+        multiply_alone(matrix, vectors[row], out[row], spare)
+
+
+def multiply_rows(matrix: Matrix, vectors: Array, out: Array) -> None:
+    """The product with each float64 row. Threads share rows or windows, whichever are more."""
+    if len(vectors) * WINDOW >= matrix.n:
+        cost = len(vectors) * nanoseconds(matrix)
+        run_tasks(_multiply_rows, len(vectors), cost, matrix, vectors, out)
+    else:
+        spare = np.empty(vectors.shape[1])
+        for vector, image in zip(vectors, out, strict=True):
+            multiply(matrix, vector, image, spare)
+
+
 def multiply(matrix: Matrix, vector: Array, out: Array, spare: Array) -> None:
     """The product, on as many threads as pay."""
     source = scaled(matrix, vector, spare) if matrix.scale.size else vector
