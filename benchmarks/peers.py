@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import eigsh, svds
 
 Array = NDArray[Any]
 
@@ -22,6 +22,29 @@ def numpy_rdpg(positions: Array, rng: np.random.Generator) -> Array:
 def arpack_ase(matrix: Any, dim: int, tolerance: float = 0) -> Array:
     values, vectors = eigsh(matrix, dim, tol=tolerance, rng=0)
     return (vectors * np.sqrt(abs(values)))[:, np.argsort(-abs(values))]
+
+
+def propack_ase(matrix: Any, dim: int, tolerance: float = 0) -> Array:
+    """Of a symmetric matrix. SciPy's default of 10 steps a value is too few for small `dim`."""
+    steps = min(matrix.shape[0], 10 * dim + 200)
+    options = {"return_singular_vectors": "u", "solver": "propack", "rng": 0}
+    # svds squares the tolerance that it hands to PROPACK.
+    vectors, values, _ = svds(matrix, dim, tol=tolerance**0.5, maxiter=steps, **options)
+    return (vectors * np.sqrt(values))[:, np.argsort(-values)]
+
+
+def primme_ase(matrix: Any, dim: int, tolerance: float = 0) -> Array:
+    import primme
+
+    values, vectors = primme.eigsh(matrix, dim, tol=tolerance, which="LM")
+    return (vectors * np.sqrt(abs(values)))[:, np.argsort(-abs(values))]
+
+
+def regularised_laplacian(matrix: sparse.csr_array) -> sparse.csr_array:
+    degrees = matrix.sum(1)
+    scale = (degrees + degrees.mean()) ** -0.5
+    data = matrix.data * np.repeat(scale, np.diff(matrix.indptr)) * scale[matrix.indices]
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def scipy_gee(matrix: Any, labels: Array, dense_weights: bool = True) -> Array:

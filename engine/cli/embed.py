@@ -68,7 +68,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     ):
         own.add_argument(flag, action="store_const", const=True, help=meaning)
     own.add_argument(
-        "--regulariser", type=number_or_mean, metavar="TAU", help="lse: added to degrees; or mean"
+        "--regulariser",
+        type=number_or_mean,
+        metavar="TAU",
+        help="lse: added to degrees (default: mean, the mean degree)",
     )
     own.add_argument("--epochs", type=int, metavar="N", help="vgae (default: until it settles)")
     own.add_argument(
@@ -168,8 +171,7 @@ def _trained(record: Any) -> _Embedding:
 
 def _recovery(found: _Embedding, labels: Array, seed: int) -> tuple[str, dict[str, Any]] | None:
     """How well k-means finds the labels. It sees directions, since length mostly follows degree."""
-    import numpy as np
-
+    from engine.embedding.encoder import unit_length
     from engine.partitions.kmeans import kmeans
     from engine.partitions.labels import encode_labels
 
@@ -177,9 +179,7 @@ def _recovery(found: _Embedding, labels: Array, seed: int) -> tuple[str, dict[st
     if not 1 < k <= _MOST_CLASSES:
         return None
     stage("comparing with the labels")
-    lengths = np.linalg.norm(found.positions, axis=1, keepdims=True)
-    # The direction of a position that is only round-off means nothing.
-    directions = found.positions / np.where(lengths > 1e-6 * lengths.max(), lengths, np.inf)
+    directions = unit_length(found.positions)
     return agreement(kmeans(directions, k, seed, 4 if len(labels) * k < 1e6 else 1), labels)
 
 

@@ -19,9 +19,6 @@ class Batch:
     def n_nodes(self) -> int:
         return self.graphs[0].n_nodes
 
-    def rescaled(self, rescale: str | None) -> "Batch":
-        return Batch([graph.rescaled(rescale) for graph in self.graphs], self.single, self.to_user)
-
     def array(self, result: Any) -> UserArray:
         """A (B, ...) result in the caller's kind of array, less its first axis for one graph."""
         return self.to_user(result[0] if self.single else result)

@@ -169,6 +169,12 @@ class HostAdjacency(ScaledAdjacency):
     def ones(self) -> Array:
         return np.ones((len(self), self.n_nodes))
 
+    def degrees(self) -> Array:
+        listed = not any(each.weighted or each.packed for each in self.stored)
+        if listed and self.scale is None and self.diagonal is None:
+            return np.array([np.diff(each.csr.indptr) for each in self.stored], np.float64)
+        return super().degrees()
+
     @cached_property
     def matrices(self) -> list[kernels.linalg.product.Matrix]:
         """Each graph with its diagonals, as the kernels take it."""

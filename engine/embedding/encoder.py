@@ -9,6 +9,7 @@ from engine.arrays import Array, UserArray, namespace_of, to_numpy
 from engine.device.batch import as_batch
 from engine.device.operator import ScaledAdjacency, adjacency_on, array_on, inverse_root
 from engine.device.selection import check_fits
+from engine.embedding.rescaling import rescaled
 from engine.embedding.spectral import ase
 from engine.errors import InputError, check_count
 from engine.linalg.eigensolver import gpu_for
@@ -53,7 +54,7 @@ def gee(
     Without labels, `k` classes are found by alternating the embedding with k-means from random
     labels; without `k` either, it is the dimension that `ase` would choose.
     """
-    batch = as_batch(graph).rescaled(rescale)
+    batch = rescaled(as_batch(graph), rescale)[0]
     chosen = gpu_for(
         batch.graphs, device, products=1 if labels is not None else _STARTS * _MAX_ROUNDS
     )

@@ -11,6 +11,7 @@ from engine.arrays import UserArray, to_numpy
 from engine.device.batch import as_batch
 from engine.device.operator import adjacency_on, inverse_root
 from engine.embedding.operators import operator_of
+from engine.embedding.rescaling import rescaled
 from engine.embedding.spectral import Limits, SpectralEmbedding, embed_operator, pairs_needed
 from engine.errors import InputError
 from engine.graph.graph import Graph
@@ -45,7 +46,8 @@ def lse(
     is_number = isinstance(regulariser, Real) and 0 <= float(regulariser) < math.inf
     if not (is_number or (isinstance(regulariser, str) and regulariser == "mean")):
         raise InputError(f"regulariser must be 'mean' or a number from 0 up, not {regulariser!r}")
-    limits, batch = Limits(tolerance, max_products).checked(), as_batch(graph).rescaled(rescale)
+    limits = Limits(tolerance, max_products).checked()
+    batch, rescaling = rescaled(as_batch(graph), rescale)
     for each in batch.graphs:
         each.require_nonnegative("the Laplacian embedding")
 
@@ -61,8 +63,9 @@ def lse(
         in_degrees = adjacency_on(batch.graphs, chosen, transposed=True).degrees()
         right = inverse_root(in_degrees + tau[:, None])
         operator = operator_of(list(map(_scaled, batch.graphs, left, right)), chosen, directed=True)
+    found = replace(embed_operator(batch, operator, dim, n_values, limits), rescaling=rescaling)
     return LaplacianEmbedding(
-        **vars(embed_operator(batch, operator, dim, n_values, limits)),
+        **vars(found),
         degrees=batch.array(degrees),
         in_degrees=batch.array(in_degrees),
         regulariser=batch.scalar(tau),

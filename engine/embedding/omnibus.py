@@ -6,6 +6,7 @@ from typing import Any
 from engine.arrays import namespace_of
 from engine.device.batch import as_batch
 from engine.embedding.operators import Gram, Omnibus, operator_of
+from engine.embedding.rescaling import rescaled
 from engine.embedding.spectral import Limits, SpectralEmbedding, embed_operator, pairs_needed
 from engine.errors import InputError, check_count
 from engine.linalg.eigensolver import MAX_PRODUCTS, TOLERANCE, device_for
@@ -29,7 +30,10 @@ def omnibus(
     order. This is `ase` of the matrix with blocks (Aₛ + Aₜ) / 2, which is never formed: time and
     memory are linear in m. Positions are (m, n, d); the other fields describe that one matrix.
     """
-    limits, batch = Limits(tolerance, max_products).checked(), as_batch(graphs).rescaled(rescale)
+    limits, batch = (
+        Limits(tolerance, max_products).checked(),
+        rescaled(as_batch(graphs), rescale)[0],
+    )
     m, n = len(batch.graphs), batch.n_nodes
     if m < 2:
         raise InputError("the omnibus embedding needs a list or a stack of at least two graphs")

@@ -17,7 +17,12 @@ _SECONDS_PER_TERM = 1e-10  # Of a dense product on the host.
 
 
 def embed_new_nodes(
-    embedding: SpectralEmbedding, links: Any, *, incoming: bool = False, device: str = "auto"
+    embedding: SpectralEmbedding,
+    links: Any,
+    *,
+    incoming: bool = False,
+    rescale: str | None = None,
+    device: str = "auto",
 ) -> UserArray:
     """(k, d) positions for k new nodes, from their (k, n) `links` to the n embedded ones.
 
@@ -27,16 +32,23 @@ def embed_new_nodes(
 
     In a directed graph, links from the new nodes give out-positions. With `incoming`, entry
     (i, j) is the link from old node j to new node i, and the result holds in-positions.
+
+    Links are rescaled as the embedded graph's weights were, whether or not `rescale` repeats it.
     """
     if not isinstance(embedding, SpectralEmbedding):
         raise InputError(f"embedding must come from ase or lse, not be {type(embedding).__name__}")
     if embedding.positions.ndim != 2:
         raise InputError("new nodes join the embedding of one graph, not that of several")
+    fitted = embedding.rescaling and embedding.rescaling.name
+    if rescale not in (None, fitted):
+        raise InputError(f"rescale={rescale!r}, but the embedding was made with rescale={fitted!r}")
     outgoing = embedding.in_positions is not None and not incoming
     values = to_numpy(embedding.eigenvalues)
     weights = to_numpy(embedding.in_positions if outgoing else embedding.positions)
     weights = weights / np.where(values != 0, values, np.inf)
     rows = _checked(links, len(weights), nonnegative=isinstance(embedding, LaplacianEmbedding))
+    if embedding.rescaling is not None:
+        rows = embedding.rescaling.apply(rows)
     if isinstance(embedding, LaplacianEmbedding):
         degrees = to_numpy(embedding.in_degrees if outgoing else embedding.degrees)
         weights *= inverse_root(degrees + embedding.regulariser)[:, None]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from engine.arrays import UserArray, namespace_of, to_numpy
 from engine.device.batch import Batch, as_batch
 from engine.embedding.dimension import elbow, scree_length, usvt_threshold
 from engine.embedding.operators import Gram, operator_of
+from engine.embedding.rescaling import Rescaling, rescaled
 from engine.embedding.zero_rows import clear_zero_rows
 from engine.errors import ConvergenceWarning, check_choice, check_count, check_positive
 from engine.graph.graph import Graph
@@ -32,6 +33,7 @@ class SpectralEmbedding:
     dim: int
     residual: UserArray  # The largest ‖A v − λ v‖ / |λ₁|.
     converged: UserArray
+    rescaling: Rescaling | None = field(default=None, kw_only=True, repr=False)  # For new nodes.
 
 
 class Limits(NamedTuple):
@@ -68,11 +70,13 @@ def ase(
     raises a `ConvergenceWarning`.
     """
     check_choice("select", select, ("elbow", "usvt"))
-    limits, batch = Limits(tolerance, max_products).checked(), as_batch(graph).rescaled(rescale)
+    limits = Limits(tolerance, max_products).checked()
+    batch, rescaling = rescaled(as_batch(graph), rescale)
     chosen = device_for(batch.graphs, device, pairs_needed(batch, dim))
     operator = operator_of(batch.graphs, chosen, augment_diagonal)
     thresholds = [usvt_threshold(each) for each in batch.graphs] if select == "usvt" else None
-    return embed_operator(batch, operator, dim, n_values, limits, thresholds)
+    found = embed_operator(batch, operator, dim, n_values, limits, thresholds)
+    return found if rescaling is None else replace(found, rescaling=rescaling)
 
 
 def pairs_needed(batch: Batch, dim: int | None) -> int:

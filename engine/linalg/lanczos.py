@@ -66,7 +66,7 @@ class _Solver:
     def search(self, dtype: type, guess: Array | None) -> tuple[_Locked, bool]:
         """The pairs found at this precision, and whether they meet the goal."""
         steps, count = kernels.linalg.lanczos, self.goal.n_pairs
-        basis = self._empty_basis(dtype)
+        basis, fruitless = self._empty_basis(dtype), 0
         locked = _Locked(np.empty(0), np.empty((0, basis.shape[1])), np.empty(0))
         while True:
             ending, vectors = self._run(basis, locked, guess)
@@ -83,7 +83,8 @@ class _Solver:
             if len(before) == count:
                 after = self._keys(locked.values[:count])
                 noise = _IMPROVEMENT * abs(after) + 64 * _EPS * abs(after).max()
-                if (after - before <= noise).all():
+                fruitless = fruitless + 1 if (after - before <= noise).all() else 0
+                if fruitless == TUNING.fruitless_runs:
                     return locked, True
 
     def _keys(self, values: Array) -> Array:

@@ -37,6 +37,9 @@ class Tuning(NamedTuple):
     # The chances of missing a copy of a leading eigenvalue, and one that ties with the last.
     miss_copy: float = 1e-5
     miss_tie: float = 1e-2
+    # The last eigenvalue may repeat any number of times, so the search ends after this many runs
+    # that only tie with it. One is too few: it may miss the best of several that nearly tie.
+    fruitless_runs: int = 3
     finest_float32: float = 1e-5  # A smaller tolerance goes straight to float64.
     random_share: float = 0.1  # Of a warm start, so that new directions are seen.
 
