@@ -117,7 +117,7 @@ def whole_maps() -> Iterator[Row]:
         yield exact_row(f"{work}, K = {k}", partial(ours, k=k), peer, 2)
     for n in (100, 400):
         matrix = dense_map(n)
-        ours = partial(call_domains, matrix, 2, device="cpu")
+        ours = partial(call_domains, matrix, 2, window="whole", device="cpu")
         note = "to take about 2 s" if n == 400 else ""
         work = f"Nested domains, {n} bins, exact"
         yield exact_row(work, ours, partial(numpy_h3, matrix), 2, note=note)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from engine.errors import InputError as InputError
     from engine.graph.datasets import load_dataset as load_dataset
     from engine.graph.graph import Graph as Graph
+    from engine.hic.comparison import compare_domains as compare_domains
     from engine.hic.domains import call_domains as call_domains
     from engine.hic.files import read_contacts as read_contacts
     from engine.inference.audit.auditing import audit as audit
@@ -65,6 +66,7 @@ _HOMES = {
     "omnibus": "embedding.omnibus",
     "embed_new_nodes": "embedding.out_of_sample",
     "call_domains": "hic.domains",
+    "compare_domains": "hic.comparison",
     "read_contacts": "hic.files",
 }
 __all__ = ["models"]

@@ -60,10 +60,10 @@ def entropy_by_definition(matrix, tree):
     return total / degrees.sum()
 
 
-def windowed_gain(weights, degrees, price, window, tree):
+def windowed_gain(weights, degrees, window, tree):
     """The documented objective of a map with no unmappable bins."""
     n, size = len(weights), min(2 * window, len(weights))
-    total, parents = -price[list(tree[-1])].sum(), np.zeros(n)
+    total, parents = 0.0, np.zeros(n)
     for level, cuts in enumerate(tree):
         for start, stop in itertools.pairwise([0, *cuts, n]):
             if stop - start > window:

@@ -1,9 +1,12 @@
 # @package _global_
 study: engine.studies.hic.domains.HicDomains
 
-parts: [blocks, real, simulated] # real needs the files listed in docs/hic-study.md
+parts: [chromosomes, real, simulated, blocks] # The first two need the files in docs/hic-study.md
 hic_dir: null # Default: the folder hic in or beside $GRAPHSWEEP_DATA
-replicates: ${budgets.${budget}.replicates} # Simulated chromosomes; seeds of se_hybrid and spectral
+# One chromosome each: chromosomes/NAME.cool and NAME.arrowhead.bed in hic_dir
+maps: [GM12878_chr20_25kb, GM12878_chr2_40kb, IMR90_chr2_40kb]
+replicates: ${budgets.${budget}.replicates} # Draws of reads, simulated chromosomes and seeds
+change_trials: ${budgets.${budget}.change_trials} # Comparisons of each kind in a replicate
 resamples: ${budgets.${budget}.resamples} # Draws of random boundaries
 tolerance: 1 # Bins between boundaries that match (our choice)
 
@@ -32,5 +35,5 @@ models:
   featureless: { enrichment: 1 }
 
 budgets:
-  full: { replicates: 10, resamples: 9999, rival_windows: [3, 5, 10, 20, 50] }
-  quick: { replicates: 2, resamples: 499, rival_windows: [10] }
+  full: { replicates: 10, change_trials: 10, resamples: 9999, rival_windows: [3, 5, 10, 20, 50] }
+  quick: { replicates: 2, change_trials: 1, resamples: 499, rival_windows: [10] }

@@ -26,6 +26,7 @@ COMMANDS = {
     "find-clique": "find a hidden clique or pseudo-clique",
     "compare": "test whether a graph changed between two snapshots, and where",
     "domains": "call domains in a Hi-C contact map",
+    "compare-domains": "find the domain boundaries that changed between Hi-C maps",
     "report": "rebuild the figures and report of a sweep's folder",
     "doctor": "name the device, and check every kernel on it",
 }

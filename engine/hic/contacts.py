@@ -17,6 +17,7 @@ from engine.graph.graph import Graph
 
 MAX_BINS = 5_000_000  # The longest human chromosome has 2.5 million at 100 bp.
 CHUNK = 1 << 20  # Pixels in memory at a time.
+_CONTEXT_BINS = 25_000  # On each side of a region: any human chromosome, whole, at 10 kb.
 Pixels = tuple[Array, Array, Array]  # Rows, columns and values.
 
 
@@ -81,6 +82,19 @@ class Contacts:
             return np.ascontiguousarray(upper, np.float64).ravel(), self.n_bins + 1, degrees
         band, degrees = self.band(self.n_bins)
         return band.ravel(), self.n_bins, degrees
+
+    def pixels(self) -> Iterable[Pixels]:
+        """The map as it was given, in pieces, unchecked."""
+        return _dense_pixels(self.source) if isinstance(self.source, np.ndarray) else self.source()
+
+    def surroundings(self) -> tuple["Contacts", int]:
+        """The chromosome around this region, if the file has it, and the region's first bin."""
+        if self.reopen is None:
+            return self, 0
+        start, end = self.edges[[0, -1]].tolist()
+        margin = _CONTEXT_BINS * (self.resolution or -(-(end - start) // self.n_bins))
+        wide = self.reopen((str(self.chrom), max(0, start - margin), end + margin))
+        return wide, int(np.searchsorted(wide.edges, start))
 
     def to_scipy(self) -> sparse.csr_array:
         """The symmetric matrix, with its diagonal and with NaN as zero."""
@@ -153,6 +167,13 @@ def as_contacts(contacts: Any) -> Contacts:
         matrix = matrix.astype(np.float64)
     # A map and its transpose are the same map.
     return Contacts(np.ascontiguousarray(matrix.T if matrix.flags.f_contiguous else matrix), edges)
+
+
+def _dense_pixels(matrix: Array) -> Iterator[Pixels]:
+    step = max(1, CHUNK // len(matrix))
+    for first in range(0, len(matrix), step):
+        rows, columns = matrix[first : first + step].nonzero()
+        yield rows + first, columns, matrix[rows + first, columns]
 
 
 def _sparse_pixels(matrix: Any) -> Iterator[Pixels]:

@@ -25,7 +25,6 @@ class _Moves:
         )
         self.left_log = log_volumes(chain, self.start, self.place)
         self.right_log = log_volumes(chain, self.place, self.stop)
-        self.price = np.where(self.removes, 0, chain.price[self.second])
 
     def index(self, boundary: Array, place: Array) -> Array:
         return self._origins[boundary] + place - 1
@@ -51,7 +50,7 @@ def boundary_margins(chain: kernels.Chain, edges: list[Array], fixed_k: bool) ->
     outer = _Moves(chain, edges[0])
     allowed = outer.fits & ~(outer.removes & fixed_k)
     if len(edges) == 1:
-        losses = outer.least_loss(outer.own_gains(chain.context) - outer.price, allowed)
+        losses = outer.least_loss(outer.own_gains(chain.context), allowed)
     else:
         losses = _nested_losses(chain, edges, outer, allowed)
     return losses.clip(0) / np.exp2(chain.context[edges[-1][1:-1]])
@@ -70,7 +69,7 @@ def _nested_losses(
         """With inner domains that hold these weights on either side."""
         return own[move] + left * outer.left_log[move] + right * outer.right_log[move]
 
-    gains = -inner.left * inner.left_log - inner.right * inner.right_log - inner.price
+    gains = -inner.left * inner.left_log - inner.right * inner.right_log
     parent = np.searchsorted(coarse, inner.start, "right") - 1
     shared = inner.stop > coarse[parent + 1]
     logs = log_volumes(chain, coarse[:-1], coarse[1:])

@@ -7,6 +7,8 @@ import numpy as np
 
 from engine.arrays import Array, to_numpy
 from engine.errors import check_count
+from engine.hic.contacts import Contacts
+from engine.hic.coordinates import plain_name
 from engine.randomness import generator
 
 
@@ -37,6 +39,14 @@ def boundary_agreement(found: Any, reference: Any, tolerance: int = 1) -> Agreem
             j += 1
     counts = len(found), len(reference), (len(found) + len(reference)) / 2
     return Agreement(*(matched / count if count else np.nan for count in counts))
+
+
+def peak_bins(peaks: Any, contacts: Contacts) -> Array:
+    """The middles of a table's intervals that lie on the map, in bins with fractions."""
+    own = peaks[peaks["chrom"].map(plain_name) == plain_name(str(contacts.chrom))]
+    middles = (own["start"] + own["end"]).to_numpy(float) / 2
+    bins = np.interp(middles, contacts.edges, np.arange(len(contacts.edges)), np.nan, np.nan)
+    return bins[np.isfinite(bins)]
 
 
 def marked_share(boundaries: Any, marks: Any, tolerance: float = 1) -> float:

@@ -3,8 +3,9 @@
 A band is an (n, width) array whose entry [i, d] is the contact of bins i and i + d.
 """
 
+from .boundaries import best_boundaries, best_groups, contrasts
 from .chain import Chain, best_chain, inside_table, split_weights
-from .decay import expected_band, row_roughness
+from .decay import expected_band, roughness
 from .markov import forward_backward
 from .nesting import ANCHORS, inner_bounds
 from .segments import turning_points
@@ -15,13 +16,16 @@ __all__ = [
     "Chain",
     "add_pixels",
     "band_degrees",
+    "best_boundaries",
     "best_chain",
+    "best_groups",
+    "contrasts",
     "dense_sums",
     "expected_band",
     "forward_backward",
     "inner_bounds",
     "inside_table",
-    "row_roughness",
+    "roughness",
     "split_weights",
     "turning_points",
 ]

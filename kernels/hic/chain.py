@@ -17,7 +17,7 @@ _LANES = len(simd.LANES_16)
 class Chain(NamedTuple):
     """A map's m mappable bins, and what a domain [i, j) of them gains:
 
-    inside(i, j) (context[(i + j) // 2] − log₂ volume(i, j)) − price[i]
+    inside(i, j) (context[(i + j) // 2] − log₂ volume(i, j))
 
     where `inside` counts each pair of its bins twice.
     """
@@ -28,7 +28,6 @@ class Chain(NamedTuple):
     reach: Array  # (m,) the most bins that a domain starting here may have.
     degrees: Array  # (m,) positive.
     context: Array  # (m,) log₂ of a volume no smaller than the domain's.
-    price: Array  # (m,)
 
 
 @inline
@@ -44,7 +43,7 @@ def _add_bin(weights: Array, stride: int, bins: Array, i: int, stop: int, inside
 @jit
 def _free(chain: Chain, bonus: Array, by_sum: Array) -> Array:
     """`by_sum` is a domain's context, by its start plus its stop."""
-    weights, stride, bins, reach, degrees, _, price = chain
+    weights, stride, bins, reach, degrees, _ = chain
     m = len(bins)
     inside, best, after = np.zeros(m), np.zeros(m + 1), np.zeros((m, 1), np.int32)
     ones = simd.zeros(best, simd.LANES_16) + 1.0
@@ -72,13 +71,13 @@ def _free(chain: Chain, bonus: Array, by_sum: Array) -> Array:
                     total = inside[j] * (around - log_volume) + rest
                     if total >= top:
                         top, end = total, j + 1
-        best[i], after[i, 0] = top - price[i], end
+        best[i], after[i, 0] = top, end
     return after
 
 
 @jit
 def _fixed(chain: Chain, bonus: Array, k: int) -> Array:
-    weights, stride, bins, reach, degrees, context, price = chain
+    weights, stride, bins, reach, degrees, context = chain
     m, ring = len(bins), reach.max() + 1
     # best[c // 16, i % ring, c % 16] is the gain of bins i onward in c domains.
     best = np.full((k // _LANES + 1, ring, _LANES), -np.inf)
@@ -91,7 +90,7 @@ def _fixed(chain: Chain, bonus: Array, k: int) -> Array:
         _add_bin(weights, stride, bins, i, stop, inside)
         for j in range(i, stop):
             volume += degrees[j]
-            gain = inside[j] * (context[(i + j + 1) >> 1] - np.log2(volume)) - price[i]
+            gain = inside[j] * (context[(i + j + 1) >> 1] - np.log2(volume))
             gains[stop - 1 - j] = gain + (bonus[i, j - i] if len(bonus) else 0.0)
         best[:, i % ring] = -np.inf
         # Only counts that both sides of i have room for.
@@ -128,8 +127,8 @@ def best_chain(chain: Chain, k: int | None = None, bonus: Array | None = None) -
 
 @jit
 def inside_table(chain: Chain) -> tuple[Array, Array]:
-    """For each start and length − 1: the inside weight, and it times log₂ volume plus the price."""
-    weights, stride, bins, reach, degrees, _, price = chain
+    """For each start and length − 1: the inside weight, and it times log₂ volume."""
+    weights, stride, bins, reach, degrees, _ = chain
     m, width = len(bins), reach.max()
     inside, table, costs = np.zeros(m), np.zeros((m, width)), np.zeros((m, width))
     for i in range(m - 1, -1, -1):
@@ -137,7 +136,7 @@ def inside_table(chain: Chain) -> tuple[Array, Array]:
         volume = 0.0
         for j in range(i, i + reach[i]):
             volume += degrees[j]
-            table[i, j - i], costs[i, j - i] = inside[j], inside[j] * np.log2(volume) + price[i]
+            table[i, j - i], costs[i, j - i] = inside[j], inside[j] * np.log2(volume)
     return table, costs
 
 

@@ -1,54 +1,53 @@
-"""The contacts that distance and coverage alone would give."""
+"""The contacts that distance and coverage alone would give, and the noise about them."""
 
 import numpy as np
 
-from ..runtime import Array, inline, jit
+from ..runtime import Array, jit
 from .sums import add_row
 
 
-@inline
-def _slide(band: Array, bias: Array, i: int, sign: float, seen: Array, exposure: Array) -> None:
-    if 0 <= i < len(band):
-        row, others, own = band[i], bias[i:], sign * bias[i]
-        for d in range(len(seen)):
-            seen[d] += sign * row[d]
-            exposure[d] += own * others[d]
-
-
 @jit
-def expected_band(band: Array, bias: Array, radius: int, out: Array) -> Array:
-    """out[i, d] = bias[i] bias[i + d] f(d), with f fitted to the rows within `radius` of i.
+def expected_band(pattern: Array, bias: Array, totals: Array, out: Array) -> Array:
+    """out[i, d] = pattern[i, d] bias[i] bias[i + d] f(d), where diagonal d sums to totals[d].
 
     `bias` is followed by a band's width of zeros. Returns the degrees of `out`.
     """
-    n, width = band.shape
-    seen, exposure, degrees = np.zeros(width), np.zeros(width), np.zeros(n)
-    for i in range(-radius, n):
-        _slide(band, bias, i + radius, 1.0, seen, exposure)
-        _slide(band, bias, i - radius - 1, -1.0, seen, exposure)
-        if i >= 0:
-            row, others, own = out[i], bias[i:], bias[i]
-            for d in range(width):
-                pair = own * others[d]
-                # The bounds hold exactly, but not always after rounding in the running sums.
-                row[d] = pair * max(seen[d], 0.0) / max(exposure[d], pair, 1e-300)
-            add_row(row, i, degrees)
+    n, width = pattern.shape
+    decay, degrees = np.zeros(width), np.zeros(n)
+    for i in range(n):
+        row, shape, others, own = out[i], pattern[i], bias[i:], bias[i]
+        for d in range(width):
+            row[d] = shape[d] * own * others[d]
+            decay[d] += row[d]
+    for d in range(width):
+        decay[d] = totals[d] / decay[d] if decay[d] > 0 else 0.0
+    for i in range(n):
+        row = out[i]
+        for d in range(width):
+            row[d] *= decay[d]
+        add_row(row, i, degrees)
     return degrees
 
 
 @jit
-def row_roughness(band: Array, excess: Array, diagonals: int) -> Array:
-    """(2, n): squared mixed differences of `excess` over 2 × 2 pixels, and the contacts there.
+def roughness(counts: Array, expected: Array, diagonals: int) -> Array:
+    """(3, n − 1, diagonals − 3) for each square of 2 × 2 pixels off the main diagonal.
 
-    A domain's straight edges cancel, and noise does not. For Poisson counts the two are equal in
-    expectation. Uses the first `diagonals`, less the main one.
+    The first is the squared mixed difference of observed over expected, in which a domain's
+    straight edges cancel and noise does not. If a count's variance is φ mean + α mean², it averages
+    φ times the second plus α times the third. A square with no expectation in a pixel is left out.
     """
-    out = np.zeros((2, len(band)))
-    for i in range(len(band) - 1):
-        squares = contacts = 0.0
+    out = np.zeros((3, len(counts) - 1, max(diagonals - 3, 0)))
+    for i in range(len(counts) - 1):
         for d in range(2, diagonals - 1):
-            step = excess[i, d] - excess[i, d + 1] - excess[i + 1, d - 1] + excess[i + 1, d]
-            squares += step * step
-            contacts += band[i, d] + band[i, d + 1] + band[i + 1, d - 1] + band[i + 1, d]
-        out[0, i], out[1, i] = squares, contacts
+            means = expected[i, d], expected[i + 1, d], expected[i, d + 1], expected[i + 1, d - 1]
+            if min(means) > 0:
+                a, b = counts[i, d] / means[0], counts[i + 1, d] / means[1]
+                c, e = counts[i, d + 1] / means[2], counts[i + 1, d - 1] / means[3]
+                # The harmonic mean brings it back to the scale of a count.
+                scale = (4 / (1 / means[0] + 1 / means[1] + 1 / means[2] + 1 / means[3])) ** 2
+                poisson = a / means[0] + b / means[1] + c / means[2] + e / means[3]
+                out[0, i, d - 2] = scale * (a + b - c - e) ** 2
+                out[1, i, d - 2] = scale * poisson
+                out[2, i, d - 2] = scale * (a + b) * (c + e)
     return out

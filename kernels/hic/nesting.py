@@ -5,9 +5,9 @@ convex in λ, so one programme run at 16 values of λ, as the lanes of a vector,
 lengths of outer domain and bounds all those between by chords.
 """
 
+from typing import Any
+
 import numpy as np
-import torch
-from torch import Tensor
 
 from .. import simd
 from ..runtime import Array, jit, run_tasks, triton_body
@@ -51,18 +51,17 @@ def _bounds(
                 out[task, length - 1] = above + share * (below - above)
 
 
-def inner_bounds(
-    inside: Tensor, costs: Tensor, stops: Tensor, anchors: Tensor, logs: Tensor
-) -> Tensor:
+def inner_bounds(inside: Any, costs: Any, stops: Any, anchors: Any, logs: Any) -> Any:
     """Upper bounds (T, width) for the outer domains that end at `stops` (T,), by length − 1.
 
     inside, costs: (m, width) by start and length − 1. anchors: (T, 16) sorted lengths, at which
     the bound is exact; outside their range it is infinite. logs: (T, width) each domain's λ.
+    All are NumPy arrays, or all tensors, and so is the result.
     """
-    out = torch.full_like(logs, torch.inf)
+    out = logs + np.inf
     if body := triton_body(inside, "nesting"):
         body.inner_bounds(inside, costs, stops, anchors, logs, out)
     else:
-        arrays = [each.numpy() for each in (inside, costs, stops, anchors, logs, out)]
+        arrays = [np.asarray(each) for each in (inside, costs, stops, anchors, logs, out)]
         run_tasks(_bounds, len(stops), float(np.square(arrays[3][:, -1]).sum()), *arrays)
     return out

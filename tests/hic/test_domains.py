@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -7,15 +9,15 @@ from scipy import sparse
 
 from engine import Graph, InputError, call_domains, read_contacts, structural_entropy, tree_entropy
 from engine.hic.callers import CALLERS
-from engine.hic.contacts import Contacts, as_contacts
+from engine.hic.contacts import Contacts
 from engine.hic.domains import call_chromosomes
-from engine.hic.objective import build_objective
-from engine.hic.plan import plan_call
+from engine.hic.options import check_options
 from engine.hic.scores import boundary_agreement, label_boundaries
 from engine.hic.simulation import block_map, simulate_contacts
 from tests import contact_maps as slow
 
 seeds = st.integers(0, 10**6)
+plain = partial(call_domains, window="whole")
 
 
 def cuts_of(found):
@@ -31,7 +33,7 @@ def cuts_of(found):
 )
 def test_supertad_is_reproduced(data_dir, line, h2, ends, h3):
     path = data_dir / f"hic/supertad/example_sub_{line}_chr19_KR25kb_matrix.txt"
-    flat, nested = call_domains(path), call_domains(path, depth=2)
+    flat, nested = plain(path), plain(path, depth=2)
     assert (round(flat.entropy, 6), flat.boundaries.tolist()) == (h2, ends)
     assert round(nested.entropy, 6) == h3
     published = np.loadtxt(f"{path}.multi.tsv", int, usecols=(1, 5))
@@ -48,7 +50,7 @@ def test_optimum_and_margins_by_brute_force(seed, n, depth, data):
     def entropy(tree):
         return slow.entropy_by_definition(matrix, tree) if k in (None, len(tree[0]) + 1) else np.inf
 
-    found = call_domains(matrix, depth, k)
+    found = plain(matrix, depth, k)
     tree = cuts_of(found)
     assert found.entropy == pytest.approx(min(map(entropy, slow.all_trees(n, depth))), abs=1e-12)
     assert found.entropy == pytest.approx(entropy(tree), abs=1e-12)
@@ -60,7 +62,7 @@ def test_optimum_and_margins_by_brute_force(seed, n, depth, data):
 @pytest.mark.parametrize("k", [None, 5])
 def test_margins_of_a_larger_map(depth, k):
     matrix = simulate_contacts(50, size=5, outer_enrichment=2).contacts.toarray().astype(float)
-    found = call_domains(matrix, depth, k)
+    found = plain(matrix, depth, k)
     tree = cuts_of(found)
     for cut, margin in zip(tree[-1], found.margins, strict=True):
         trees = [each for each in slow.neighbours(tree, cut, 50) if k in (None, len(each[0]) + 1)]
@@ -69,25 +71,18 @@ def test_margins_of_a_larger_map(depth, k):
 
 
 @pytest.mark.parametrize("depth", [1, 2])
-@pytest.mark.parametrize("decay", [False, True])
 @given(seed=seeds, window=st.integers(2, 6), k=st.sampled_from([None, 4]))
-def test_windowed_optimum_and_margins_by_brute_force(depth, decay, seed, window, k):
+def test_windowed_optimum_and_margins_by_brute_force(depth, seed, window, k):
     n = 9 - depth
     matrix = slow.random_map(seed, n)
     weights = matrix - np.triu(matrix, window) - np.tril(matrix, -window)
-    degrees, price = weights.sum(1), np.zeros(n)
-    if decay:  # The expected contacts have their own test.
-        contacts = as_contacts(matrix)
-        chain = build_objective(contacts, plan_call(contacts, 1, None, window, True)).chain
-        band, price = chain.weights.reshape(n, window), chain.price
-        weights = sum(np.diag(band[: n - d, d], d) for d in range(1, window))
-        weights = weights + weights.T
+    degrees = weights.sum(1)
 
     def gain(tree):
         allowed = k in (None, len(tree[0]) + 1)
-        return slow.windowed_gain(weights, degrees, price, window, tree) if allowed else -np.inf
+        return slow.windowed_gain(weights, degrees, window, tree) if allowed else -np.inf
 
-    found = call_domains(matrix, depth, k, window, decay)
+    found = call_domains(matrix, depth, k, window, decay=False)
     tree = cuts_of(found)
     assert gain(tree) == pytest.approx(max(map(gain, slow.all_trees(n, depth))))
     assert found.entropy == pytest.approx(slow.entropy_by_definition(matrix, tree))
@@ -118,13 +113,13 @@ def unpruned_h3(matrix):
 @pytest.mark.parametrize("options", [{}, {"enrichment": 1}, {"size": 45, "bias": 1.0}])
 def test_bounds_never_lose_the_nested_optimum(options):
     matrix = simulate_contacts(120, **options).contacts.toarray().astype(float)
-    assert call_domains(matrix, 2).entropy == pytest.approx(unpruned_h3(matrix), abs=1e-11)
+    assert plain(matrix, 2).entropy == pytest.approx(unpruned_h3(matrix), abs=1e-11)
 
 
 @pytest.mark.triton
 def test_nested_domains_on_each_device(device):
     matrix = slow.random_map(3, 7)
-    found = call_domains(matrix, 2, device=device)
+    found = plain(matrix, 2, device=device)
     assert found.entropy == pytest.approx(unpruned_h3(matrix), abs=1e-12)
 
 
@@ -137,7 +132,7 @@ def test_every_form_of_a_map_gives_the_same_domains():
         *(sparse.csr_array(holed), sparse.csc_matrix(np.tril(matrix)), sparse.lil_array(matrix)),
         *(sparse.coo_array(np.tril(matrix)), Graph(matrix), matrix + 1e-9 * np.triu(matrix)),
     ]
-    for options in ({}, {"window": 30}):
+    for options in ({}, {"window": "whole"}, {"window": 30, "decay": False}):
         expected = call_domains(matrix, **options)
         for form in forms:
             found = call_domains(form, **options)
@@ -153,7 +148,7 @@ def test_unmappable_bins_change_nothing_else(depth):
     matrix += slow.random_map(0, 38) / 100
     places = [0, 0, 4, 4, 4, 18, 18, 30, 38]
     holed = np.insert(np.insert(matrix, places, np.nan, 0), places, np.nan, 1)
-    clean, found = call_domains(matrix, depth), call_domains(holed, depth)
+    clean, found = plain(matrix, depth), plain(holed, depth)
     assert np.array_equal(found.levels[:, found.mappable], clean.levels)
     assert [len(cuts) for cuts in cuts_of(found)] == [len(cuts) for cuts in cuts_of(clean)]
     assert found.entropy == pytest.approx(clean.entropy)
@@ -188,8 +183,8 @@ def chromosome():
     return simulate_contacts(5000, reads=10, bias=0.1, unmappable=0.01, reach=200, seed=7)
 
 
-def test_default_is_at_least_as_good_as_the_other_callers(chromosome):
-    found = call_domains(chromosome.contacts)
+def test_tested_boundaries_are_at_least_as_good_as_the_other_callers(chromosome):
+    found = call_domains(chromosome.contacts, fdr=0.01)  # The best of them errs about this often.
     assert (found.window, found.decay) == (200, True)
     theirs = [caller(chromosome.contacts) for caller in CALLERS.values()]
     ours, *others = (
@@ -199,9 +194,10 @@ def test_default_is_at_least_as_good_as_the_other_callers(chromosome):
 
 
 def test_overdispersed_counts_make_few_false_boundaries():
-    truth = simulate_contacts(2000, enrichment=2, reads=300, overdispersion=0.2, reach=200)
-    found = call_domains(truth.contacts).boundaries
-    assert boundary_agreement(found, truth.boundaries).precision > 0.95
+    model = {"enrichment": 2, "reads": 300, "overdispersion": 0.2, "reach": 40}
+    maps = [simulate_contacts(2000, seed=seed, **model) for seed in range(5)]
+    scores = [boundary_agreement(call_domains(m.contacts).boundaries, m.boundaries) for m in maps]
+    assert np.mean([each.precision for each in scores]) > 0.95  # The rate bounds the mean.
 
 
 @pytest.mark.parametrize("decay", [True, False])
@@ -218,18 +214,19 @@ def test_boundaries_far_from_a_cut_stay_put(chromosome, decay):
 
 def test_k_on_a_long_map(chromosome):
     contacts = chromosome.contacts[:1000, :1000]
-    free = call_domains(contacts)
+    free = call_domains(contacts, decay=False)
     count = len(free.boundaries) + 1
     assert np.array_equal(call_domains(contacts, k=count).levels, free.levels)
     few = call_domains(contacts, k=3)
     assert (len(few.boundaries), few.window) == (2, None)
 
 
-def test_threads_do_not_change_the_result(chromosome, threads):
+@pytest.mark.parametrize("decay", [True, False])
+def test_threads_do_not_change_the_result(chromosome, threads, decay):
     matrix, results = chromosome.contacts[:600, :600].toarray(), []
     for count in (1, 3):
         threads(count)
-        results.append(call_chromosomes([matrix, np.eye(3)], depth=2))
+        results.append(call_chromosomes([matrix, np.eye(3)], depth=2, decay=decay))
     (first, nothing), (second, _) = results
     assert nothing is None
     assert np.array_equal(first.margins, second.margins)
@@ -258,7 +255,13 @@ ONES = np.ones((6, 6))
         (ONES, {"window": 1}, "at least 2"),
         (ONES, {"window": "2Mb"}, "give a resolution"),
         (ONES, {"window": 2, "k": 2}, "needs 3 domains"),
-        (ONES, {"depth": 3}, "from 1 to 2"),
+        (ONES, {"depth": 3, "decay": False}, "from 1 to 2"),
+        (ONES, {"k": 2, "decay": True}, "k or decay"),
+        (ONES, {"k": 2, "fdr": 0.1}, "for tested boundaries"),
+        (ONES, {"fdr": 5}, "between 0 and 1"),
+        (ONES, {"min_size": "100kb"}, "give a resolution"),
+        (ONES, {"min_size": 1}, "at least 2"),
+        (unreadable(500), {"min_size": 4}, "less than a bin.*4bins"),
         (ONES, {"k": 7}, "from 1 to 6"),
         (ONES, {"decay": "no"}, "decay must be"),
         (np.pad(ONES, 1), {"k": 7}, "6 bins with contacts"),
@@ -282,8 +285,8 @@ def test_refusals_name_the_cause(contacts, options, message):
     ("n", "resolution", "window"),
     [(400, 5000, None), (401, 25_000, 200), (9000, 10_000, 400), (9000, 1000, 1000)],
 )
-def test_default_window(n, resolution, window):
-    assert plan_call(unreadable(n, resolution), 1, None, None, None).window == window
+def test_default_window_of_entropy(n, resolution, window):
+    assert check_options(unreadable(n, resolution), decay=False).window == window
 
 
 def test_a_region_knows_its_weights_and_reopens_its_surroundings(tmp_path):

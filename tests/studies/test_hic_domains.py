@@ -20,8 +20,8 @@ def test_blocks_and_simulated_maps(sweep):
     assert {"a merge raises H2", "adjacent shifts add"} <= failing
     assert not failing & {"a shift of one bin raises H2", "separate shifts add"}
     nested = results.query("dataset == 'nested' and reference == 'truth'").set_index("method")
-    assert nested.loc["exact", "f1"] > 0.95 > 0.5 > nested.loc["random", "f1"]
-    assert nested.loc["exact", "kept_after_cut"] >= 0.95
+    assert nested.loc["default", "f1"] > 0.95 > 0.5 > nested.loc["random", "f1"]
+    assert nested.loc["default", "kept_after_cut"] >= 0.95
     assert {"blocks.png", "simulated.png"} <= {path.name for path in (folder / "figures").iterdir()}
 
 
@@ -35,6 +35,22 @@ def test_real_maps(sweep, data_dir):
     assert (changes.query("partition == 'H2 optimum'")["rise"] > 0).all()
     sample = real.load(None, "GM12878")
     assert (len(sample.peaks), sample.outer.tolist(), len(sample.inner)) == (27, [26, 47, 72], 18)
+
+
+def test_a_real_chromosome(sweep, data_dir):
+    folder = sweep("hic_domains", *TOY, "parts=chromosomes", "maps=[IMR90_chr2_40kb]")
+    rows = (
+        pd.read_parquet(folder / "results.parquet").set_index(["method", "reference"]).sort_index()
+    )
+    assert rows.loc[("default", "Arrowhead"), "f1"] >= 0.51
+    assert rows.loc[("default", "halves"), "f1"] >= 0.85
+    assert (
+        rows.loc[("default", "null"), "boundaries"]
+        <= 2
+        < rows.loc[("topdom", "null"), "boundaries"]
+    )
+    assert rows.loc[("new boundaries", "planted"), "recall"] > 0.7
+    assert (folder / "figures/chromosomes.png").exists()
 
 
 def test_merging_equal_blocks_matches_the_closed_form():

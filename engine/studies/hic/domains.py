@@ -1,5 +1,7 @@
 """Hi-C domains by structural entropy: margins, and agreement with independent evidence."""
 
+import hashlib
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -10,9 +12,9 @@ from pydantic import Field, model_validator
 
 from engine.hic.callers import MAX_WINDOW
 from engine.hic.simulation import simulate_contacts
-from engine.randomness import stream_key
+from engine.randomness import generator, stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
-from engine.studies.hic import blocks, real, simulated
+from engine.studies.hic import blocks, chromosomes, real, simulated
 
 if TYPE_CHECKING:
     from engine.report.page import Section
@@ -20,18 +22,21 @@ if TYPE_CHECKING:
 KEYS = ["part", "dataset", "method", "reference"]
 MEASURES = [
     *("boundaries", "precision", "recall", "f1", "score", "random", "p_value"),
-    *("median_margin", "kept_after_cut", "holds", "cases"),
+    *("median_margin", "kept_after_cut", "holds", "cases"),  # The first is in older folders only.
 ]
 
 
 class HicDomains(Study):
-    title = "Hi-C domains by structural entropy"
+    title = "Hi-C domains"
     question = (
-        "Is the lowest-entropy cut of a contact map well separated from its neighbours, and do "
-        "its boundaries agree with evidence that owes nothing to entropy?"
+        "Do the boundaries called agree with outside evidence and with each other, and is the "
+        "lowest-entropy cut of a contact map well separated from its neighbours?"
     )
+    revisions = ("The default caller tests each boundary, in place of charging a price for it.",)
 
-    parts: Axis[Literal["blocks", "real", "simulated"]]
+    parts: Axis[Literal["blocks", "chromosomes", "real", "simulated"]]
+    maps: list[str] = Field(default_factory=list)
+    change_trials: Count = 1
     hic_dir: str | None
     replicates: Count
     resamples: Count
@@ -46,6 +51,8 @@ class HicDomains(Study):
 
     @model_validator(mode="after")
     def _check_models(self) -> Self:
+        if "chromosomes" in self.parts and not self.maps:
+            raise ValueError("the part chromosomes needs at least one name in maps")
         for name in self.scenarios:
             if name not in self.models:
                 raise ValueError(f"scenario {name!r} is not one of {', '.join(self.models)}")
@@ -56,14 +63,27 @@ class HicDomains(Study):
         return self
 
     def datasets(self) -> dict[str, str]:
-        return real.digests(self.hic_dir) if "real" in self.parts else {}
+        lines = real.CELL_LINES if "real" in self.parts else ()
+        paths = [path for line in lines for path in real.files(self.hic_dir, line)]
+        paths += [path for name in self._maps() for path in chromosomes.files(self.hic_dir, name)]
+        digests = {}
+        for path in paths:
+            with path.open("rb") as file:
+                digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+        return digests
+
+    def _maps(self) -> list[str]:
+        return sorted(set(self.maps)) if "chromosomes" in self.parts else []
 
     def cells(self) -> list[Cell]:
         cells = [Cell({"part": "blocks", "dataset": "blocks"})] if "blocks" in self.parts else []
         lines = real.CELL_LINES if "real" in self.parts else ()
         cells += [Cell({"part": "evidence", "dataset": line}) for line in lines]
+        cells += [Cell({"part": "chromosomes", "dataset": name}) for name in self._maps()]
         scenarios = self.scenarios if "simulated" in self.parts else []
         for replicate in range(self.replicates):
+            for part, name in itertools.product(("repeats", "changes"), self._maps()):
+                cells.append(Cell({"part": part, "dataset": name, "replicate": replicate}))
             for line in lines:
                 key = {"part": "study", "dataset": line, "replicate": replicate}
                 cells.append(Cell(key, seconds=0.1))  # type: ignore[arg-type]
@@ -90,6 +110,8 @@ class HicDomains(Study):
         elif part == "simulated":
             truth = simulate_contacts(self.n_bins, seed=seed, **self.models[dataset])
             rows = simulated.caller_rows(truth, self.rival_windows, self.tolerance, seed)
+        elif part in ("chromosomes", "repeats", "changes"):
+            rows = self._chromosome_rows(part, dataset, generator(seed, "reads"))
         elif part == "study":
             rows = real.study_rows(real.load(self.hic_dir, dataset), self.tolerance, seed)
         else:
@@ -109,6 +131,16 @@ class HicDomains(Study):
         results = pd.DataFrame(list(rows)).assign(part=part, dataset=dataset, replicate=replicate)
         results = results.reindex(columns=[*KEYS, "replicate", *MEASURES])
         return {"results": results.astype(dict.fromkeys(MEASURES, float)), **tables}
+
+    def _chromosome_rows(
+        self, part: str, name: str, random: np.random.Generator
+    ) -> Iterable[dict[str, Any]]:
+        sample = chromosomes.load(self.hic_dir, name)
+        if part == "chromosomes":
+            return chromosomes.evidence_rows(sample, self.tolerance)
+        if part == "repeats":
+            return chromosomes.repeat_rows(sample, self.tolerance, random)
+        return chromosomes.change_rows(sample, self.change_trials, self.tolerance, random)
 
     def summarise(self, tables: Tables) -> pd.DataFrame:
         groups = tables["results"].groupby(KEYS, sort=False)

@@ -12,15 +12,21 @@ from engine.report.contact_maps import colour_scale, draw_strip
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, panels, series_style, shared_legend
 from engine.studies.base import Tables
+from engine.studies.hic import chromosomes
 from engine.studies.hic.blocks import UNEQUAL_SIZES
 from engine.studies.hic.real import RESOLUTION, START
 
-_OURS = "exact", "exact, window only", "exact, whole map"
+# Older folders call the default "exact".
+_OURS = "default", "exact", "exact, window only", "exact, whole map"
 _STUDY_F1 = {"GM12878": "0.65–0.67", "IMR90": "0.74–0.78"}
 
 
 def sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
     parts = dict(iter(summary.groupby("part")))
+    if len(scored := summary[summary["part"].isin(["chromosomes", "repeats"])]):
+        yield from _chromosome_sections(scored)
+    if "changes" in parts:
+        yield from _change_sections(parts["changes"])
     if "blocks" in parts:
         claims = parts["blocks"].astype({"holds": int, "cases": int})
         yield Section(
@@ -52,6 +58,70 @@ def sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
 
 def _titled(table: pd.DataFrame, **titles: str) -> pd.DataFrame:
     return table[list(titles)].rename(columns=titles)
+
+
+def _chromosome_sections(rows: pd.DataFrame) -> Iterator[Section]:
+    measures = {
+        "Arrowhead F1": (chromosomes.ARROWHEAD, "f1"),
+        "Halves F1": (chromosomes.HALVES, "f1"),
+        "A tenth against all, F1": (chromosomes.THINNED, "f1"),
+        "Boundaries on the null map": (chromosomes.NULL, "boundaries"),
+    }
+    keyed = rows.set_index(["dataset", "method"])
+    columns = {"Boundaries": (chromosomes.ARROWHEAD, "boundaries")} | measures
+    table = pd.DataFrame(
+        {title: keyed.loc[keyed["reference"] == own, at] for title, (own, at) in columns.items()}
+    )
+    names = rows["dataset"].unique()
+    figure, (grid,) = panels(1, len(measures), (2.3, 0.5 + 0.55 * len(names)), sharey=True)
+    for axes, title in zip(grid, measures, strict=True):
+        values = table[title].unstack().reindex(index=names, columns=list(chromosomes.METHODS))
+        for index, method in enumerate(values):
+            places = np.arange(len(names)) + (index - 2) / 8
+            axes.plot(values[method], places, ls="", ms=5, label=method, **series_style(index))
+        axes.set(title=title, xlim=(0, 1) if "F1" in title else None, ylim=(len(names) - 0.5, -0.5))
+        axes.set_yticks(range(len(names)), names)
+        axes.grid(axis="x", alpha=0.3)
+    shared_legend(figure)
+    yield Section(
+        "chromosomes",
+        "Real chromosomes",
+        "Boundary F1 against the ends of Arrowhead's domains, between two halves of the reads, and "
+        "between a tenth of them and all. The null map keeps depth, decay and coverage, and has no "
+        "domains. All but the first are means over replicates.",
+        figure,
+        table.round(3).rename_axis(["Map", "Method"]).reset_index(),
+    )
+    if len(bound := rows[rows["reference"] == chromosomes.COBOUND]):
+        titles = {"dataset": "Map", "method": "Method", "boundaries": "Boundaries"}
+        yield Section(
+            "cobound",
+            "Sites bound by CTCF and cohesin",
+            "The share of boundaries near a CTCF peak that overlaps peaks of RAD21 and SMC3. The "
+            "default caller keeps only as many of its strongest as TopDom calls.",
+            table=_titled(bound, **titles, score="Share", random="Chance"),
+        )
+
+
+def _change_sections(rows: pd.DataFrame) -> Iterator[Section]:
+    titles = {"dataset": "Map", "method": "Samples", "replicates": "Trials"}
+    yield Section(
+        "unchanged",
+        "Comparing samples that do not differ",
+        "Parts of one map's reads, at a false discovery rate of 5%. Where samples vary, each "
+        "boundary's insulation is changed a little at random in each.",
+        table=_titled(rows[rows["reference"] == chromosomes.NULL], **titles, score="No change in"),
+    )
+    planted = rows[rows["reference"] == chromosomes.PLANTED]
+    yield Section(
+        "planted_changes",
+        "Planted changes",
+        "In one half of the reads, the contacts across a tenth as many places as there are "
+        "boundaries are halved.",
+        table=_titled(
+            planted, **titles | {"method": "Planted"}, precision="Precision", recall="Recall"
+        ),
+    )
 
 
 def _block_figure(table: pd.DataFrame) -> Figure:
@@ -137,11 +207,12 @@ def _simulated_sections(rows: pd.DataFrame) -> Iterator[Section]:
     flat = rows[rows["reference"] == "truth"]
     counts = flat.pivot(index="dataset", columns="method", values="boundaries")
     f1 = flat.pivot(index="dataset", columns="method", values="f1")[counts["random"] > 0]
-    table = f1[[*_OURS, *CALLERS]].copy()
+    methods = [name for name in (*_OURS, *CALLERS) if name in f1]
+    table = f1[methods].copy()
     table["best rival at its best window"] = f1.filter(regex="|".join(CALLERS)).max(axis=1)
     table["random"] = f1["random"]
     figure, ((axes,),) = panels(1, 1, (10, 2.8))
-    for index, method in enumerate([*_OURS, *CALLERS]):
+    for index, method in enumerate(methods):
         own = flat[flat["method"] == method].set_index("dataset").loc[f1.index]
         places = np.arange(len(f1)) + (index - 2.5) / 9
         axes.errorbar(places, own["f1"], own["f1_sd"], ls="", label=method, **series_style(index))
@@ -158,7 +229,7 @@ def _simulated_sections(rows: pd.DataFrame) -> Iterator[Section]:
         figure,
         table.round(3).rename_axis(index="Scenario", columns=None).reset_index(),
     )
-    counts = counts[["random", *_OURS, *CALLERS]].rename(columns={"random": "planted"})
+    counts = counts[["random", *methods]].rename(columns={"random": "planted"})
     yield Section(
         "counts",
         "Boundaries called",
@@ -174,7 +245,7 @@ def _simulated_sections(rows: pd.DataFrame) -> Iterator[Section]:
             flat[flat["method"].isin(_OURS)],
             **names | {"kept_after_cut": "Kept", "least_kept_after_cut": "Kept, worst replicate"},
             median_margin="Median margin (bits)",
-        ),
+        ).dropna(axis=1, how="all"),
     )
     if len(nested := rows[rows["reference"] != "truth"]):
         scores = {"precision": "Precision", "recall": "Recall", "f1": "F1"}

@@ -1,6 +1,5 @@
 """Two real maps: SuperTAD's margins, the study's F1, and evidence that owes nothing to entropy."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from engine.clustering.panel import cluster
 from engine.errors import InputError
 from engine.graph.datasets import data_folder
 from engine.hic.callers import CALLERS
-from engine.hic.domains import call_domains
+from engine.hic.domains import Domains, call_domains
 from engine.hic.scores import against_random, boundary_agreement, label_boundaries, marked_share
 from engine.studies.hic.blocks import change_table
 
@@ -44,28 +43,30 @@ class RealMap:
     arrowhead: Array  # Ends of Arrowhead domains, at the nearest edge.
 
 
-def _files(folder: str | None, cell_line: str) -> list[Path]:
+def hic_folder(folder: str | None) -> Path:
     usual = [data_folder() / "hic", Path(os.path.abspath(data_folder())).parent / "hic"]
-    root = Path(folder).expanduser() if folder else next(filter(Path.is_dir, usual), usual[0])
-    matrix = root / "supertad" / f"example_sub_{cell_line}_chr19_KR25kb_matrix.txt"
-    files = [matrix, matrix.with_name(f"{matrix.name}.multi.tsv")]
-    files += [root / "annotations" / name for name in _ANNOTATIONS[cell_line]]
-    for file in files:
-        if not file.is_file():
+    return Path(folder).expanduser() if folder else next(filter(Path.is_dir, usual), usual[0])
+
+
+def existing(paths: list[Path]) -> list[Path]:
+    for path in paths:
+        if not path.is_file():
             raise InputError(
-                f"{file} does not exist. Set hic_dir to a folder with the files listed in "
+                f"{path} does not exist. Set hic_dir to a folder with the files listed in "
                 "docs/hic-study.md, or leave the real maps out with 'parts=[blocks,simulated]'"
             )
-    return files
+    return paths
 
 
-def digests(folder: str | None) -> dict[str, str]:
-    files = [file for line in CELL_LINES for file in _files(folder, line)]
-    return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+def files(folder: str | None, cell_line: str) -> list[Path]:
+    root = hic_folder(folder)
+    matrix = root / "supertad" / f"example_sub_{cell_line}_chr19_KR25kb_matrix.txt"
+    annotations = [root / "annotations" / name for name in _ANNOTATIONS[cell_line]]
+    return existing([matrix, matrix.with_name(f"{matrix.name}.multi.tsv"), *annotations])
 
 
 def load(folder: str | None, cell_line: str) -> RealMap:
-    matrix_file, tree_file, peak_file, arrowhead_file = _files(folder, cell_line)
+    matrix_file, tree_file, peak_file, arrowhead_file = files(folder, cell_line)
     matrix = np.loadtxt(matrix_file)
     n = len(matrix)
     first, last = np.loadtxt(tree_file, int, usecols=(1, 5)).T
@@ -81,9 +82,13 @@ def load(folder: str | None, cell_line: str) -> RealMap:
     )
 
 
+def _least_entropy(real: RealMap, depth: int = 1, k: int | None = None) -> Domains:
+    return call_domains(real.matrix, depth, k, window="whole", device="cpu")
+
+
 def margin_rows(real: RealMap) -> pd.DataFrame:
     """Every single change to SuperTAD's partitions under H2, and its tree's margins under H3."""
-    optimum, tree = (call_domains(real.matrix, depth, device="cpu") for depth in (1, 2))
+    optimum, tree = (_least_entropy(real, depth=depth) for depth in (1, 2))
     if not np.array_equal(tree.boundaries, real.inner):
         raise InputError("the exact tree is not SuperTAD's; these are not its files")
     partitions = {"H2 optimum": optimum.boundaries, "outer level": real.outer}
@@ -99,7 +104,7 @@ def margin_rows(real: RealMap) -> pd.DataFrame:
 def clustered_boundaries(real: RealMap, method: str, k: int, seed: int) -> Array:
     """Groups need not be contiguous, so every change of label is a boundary."""
     if method == "exact":
-        return call_domains(real.matrix, k=k, device="cpu").boundaries
+        return _least_entropy(real, k=k).boundaries
     return label_boundaries(cluster(real.matrix, method, k, seed=seed, device="cpu").labels)
 
 
@@ -114,9 +119,9 @@ def study_rows(real: RealMap, tolerance: int, seed: int) -> Iterator[Row]:
 
 def calls(real: RealMap, seed: int) -> dict[str, Array]:
     found = {
-        "exact": call_domains(real.matrix, device="cpu").boundaries,
-        "exact, nested": call_domains(real.matrix, 2, device="cpu").boundaries,
-        "exact, decay subtracted": call_domains(real.matrix, decay=True, device="cpu").boundaries,
+        "default": call_domains(real.matrix).boundaries,
+        "exact": _least_entropy(real).boundaries,
+        "exact, nested": _least_entropy(real, depth=2).boundaries,
     }
     for method in ("se_hybrid", "spectral"):
         found[method] = clustered_boundaries(real, method, len(real.inner) + 1, seed)

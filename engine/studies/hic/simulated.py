@@ -26,10 +26,8 @@ def caller_rows(
 
     contacts, n = truth.contacts, truth.levels.shape[1]
     default = call_domains(contacts, device="cpu")
-    yield row("exact", default.boundaries) | {
-        "median_margin": np.median(default.margins) if len(default.margins) else np.nan,
-        "kept_after_cut": _kept_after_cut(contacts, default),
-    }
+    kept = _kept_after_cut(contacts, default)
+    yield row("default", default.boundaries) | {"kept_after_cut": kept}
     window_only = call_domains(contacts, decay=False, device="cpu")
     yield row("exact, window only", window_only.boundaries) | {
         "kept_after_cut": _kept_after_cut(contacts, window_only)
@@ -50,7 +48,7 @@ def caller_rows(
     count = len(truth.boundaries)
     yield {"method": "random", "reference": "truth", "boundaries": count, "f1": chance}
     if len(truth.levels) == 2:
-        for decay, method in ((True, "nested"), (False, "nested, window only")):
+        for decay, method in ((True, "default"), (False, "exact, window only")):
             levels = call_domains(contacts, 2, decay=decay, device="cpu").levels
             for level, reference in enumerate(("outer truth", "inner truth")):
                 yield row(method, label_boundaries(levels[level]), level, reference)
