@@ -11,16 +11,19 @@ from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, converter_for
+from engine.clustering.search import TOLERANCE
 from engine.entropy.evaluate import Scorer
-from engine.entropy.networks import Network, Rules
+from engine.entropy.networks import Network
 from engine.errors import check_choice, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.randomness import stream_key
 
 OBJECTIVES = ("modularity", "cpm")
 BACKENDS = ("native", "igraph", "leidenalg")
-# The libraries' own default is 2. At 2 ours is about 0.1% behind them; at 3 it is not.
-_ITERATIONS = {"native": 3, "igraph": 2, "leidenalg": 2}
+_LIBRARY_ITERATIONS = 2  # Their own default.
+# One of our passes, which moves nodes on the way back too, does about as well as two of theirs.
+# On a tiny graph it varies more, and three cost nothing.
+_TINY_EDGES, _TINY_ITERATIONS = 2000, 3
 _GENERATOR_LOCK = threading.Lock()
 
 
@@ -38,8 +41,8 @@ def leiden(
 
     `resolution` defaults to 1 for modularity and, for CPM, to the mean weight of a pair (the
     density, if unweighted). Loops are ignored. The "native" backend is the search that
-    minimises structural entropy; it makes 3 `iterations` by default, and the libraries 2. Runs
-    on the CPU.
+    minimises structural entropy; by default it makes 1 of its `iterations` (3 on a tiny graph),
+    and the libraries 2. Runs on the CPU.
     """
     check_choice("objective", objective, OBJECTIVES)
     check_choice("backend", backend, BACKENDS)
@@ -99,9 +102,9 @@ def leiden_labels(
     iterations: int | None = None,
 ) -> Array:
     """(n,) labels of a network that was `prepared` for the same backend."""
-    iterations = iterations or _ITERATIONS[backend]
     if backend == "native":
         return _native_labels(network, objective, resolution, key, iterations)
+    iterations = iterations or _LIBRARY_ITERATIONS
     if not network.ecount():
         return np.arange(network.vcount())
     weights = "weight" if network.is_weighted() else None
@@ -130,15 +133,22 @@ def leiden_labels(
 
 
 def _native_labels(
-    network: Network, objective: str, resolution: float, key: int, iterations: int
+    network: Network, objective: str, resolution: float, key: int, iterations: int | None
 ) -> Array:
-    n = len(network.shares)
+    n, volume = len(network.shares), float(network.weights.sum())
+    if not volume:
+        return np.arange(n)
     if objective == "cpm":
         network = network._replace(shares=np.ones(n))
     else:
-        resolution *= network.weights.sum()
-    labels = np.arange(n, dtype=np.int32)
-    if len(network.indices):
-        rules = Rules(1, n, 0.0, 0.0, False, float(resolution))
-        kernels.clustering.descend(network, labels, rules, iterations, 0, key)
-    return labels.astype(np.int64)
+        resolution *= volume
+    if iterations is None:
+        passes = _TINY_ITERATIONS if len(network.indices) < 2 * _TINY_EDGES else 1
+        tolerance = TOLERANCE * volume * (passes == 1)
+    else:
+        passes, tolerance = iterations, 0.0
+    labels, potts = np.arange(n, dtype=np.int32), kernels.clustering.Potts(float(resolution))
+    constraints = kernels.clustering.Constraints(fewest=1, most=n)
+    schedule = kernels.clustering.Schedule(passes, uncoarsen=True, tolerance=tolerance)
+    kernels.clustering.descend(potts, network, labels, constraints, schedule, key)
+    return kernels.clustering.connected_pieces(network, labels)

@@ -6,6 +6,7 @@ small, so it can be searched hard, and the result keeps the better parts of eith
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,11 +14,14 @@ import numpy as np
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.device.selection import free_bytes
-from engine.entropy.networks import Network, Rules, between, clustered
+from engine.entropy.networks import Network, between, clustered
 from engine.partitions.rows import at_least, compact, intersect, lift
 from engine.randomness import generator, stream_key
 
 EFFORTS = ("default", "high")
+# A sweep's least gain, as a share of the total weight: 0.00014 bits, or 0.0002 of modularity. On a
+# web graph, LFR graphs and block models of 10⁶ to 10⁷ edges it costs less than a change of seed.
+TOLERANCE = 1e-4
 _TIE = 1e-11
 _MERGE_ABOVE = 1000  # Nodes. Smaller graphs are left to the perturbations.
 _Result = TypeVar("_Result")
@@ -55,7 +59,7 @@ class Found(NamedTuple):
 class Search:
     """Maximises the saving over partitions into `fewest` to `most` groups.
 
-    Every node of `network` has positive volume. `balance` and `group_cost` are those of `Rules`.
+    Every node of `network` has positive volume. Each group adds balance · ln(share) − group_cost.
     """
 
     network: Network
@@ -69,17 +73,31 @@ class Search:
     def n_nodes(self) -> int:
         return len(self.network.shares)
 
+    @cached_property
+    def tolerance(self) -> float:
+        """The gain that is not worth another sweep. A small network is searched to the end."""
+        if not kernels.entropy.is_large(self.network):
+            return 0.0
+        return TOLERANCE * float(self.network.weights.sum())
+
     def score(self, labels: Array) -> Found:
         saving = kernels.entropy.saving(self.network, labels, labels, self.balance, self.group_cost)
         return Found(labels, saving)
 
     def descend(self, labels: Array, passes: int, key: int, perturbations: int = 0) -> Array:
         """A copy of `labels`, improved."""
-        labels, most = labels.astype(np.int32), self.most or self.n_nodes
-        join_unlinked = self.join_unlinked and self.most is not None
-        rules = Rules(self.fewest, most, self.balance, self.group_cost, join_unlinked)
-        perturbations = perturbations if self.most is None else 0
-        kernels.clustering.descend(self.network, labels, rules, passes, perturbations, key)
+        labels, free = labels.astype(np.int32), self.most is None
+        objective = kernels.clustering.Entropy(float(self.balance), float(self.group_cost))
+        constraints = kernels.clustering.Constraints(
+            fewest=self.fewest,
+            most=self.most or self.n_nodes,
+            join_unlinked=self.join_unlinked and not free,
+            join_if_isolated=bool(self.group_cost > 0),
+        )
+        schedule = kernels.clustering.Schedule(
+            passes, perturbations if free else 0, tolerance=self.tolerance
+        )
+        kernels.clustering.descend(objective, self.network, labels, constraints, schedule, key)
         return labels
 
     def start(self, index: int, passes: int, key: int, perturbations: int = 0) -> Array:
@@ -116,16 +134,16 @@ class Search:
         weight = network.inner.sum() + network.weights.sum()
         group_cost = (weight or 1.0) / self.n_nodes / 16
         while (count := len(network.shares)) > self.most:
-            merged = np.arange(count, dtype=np.int32)
-            rules = Rules(
-                self.most, count, self.balance, self.group_cost + group_cost, self.join_unlinked
+            priced = replace(
+                self,
+                network=network,
+                fewest=self.most,
+                most=count,
+                group_cost=self.group_cost + group_cost,
             )
-            kernels.clustering.descend(network, merged, rules, 1, 0, _key(rng))
-            labels, network, group_cost = (
-                merged[labels],
-                clustered(network, merged),
-                1.4 * group_cost,
-            )
+            merged = priced.descend(np.arange(count), 1, _key(rng))
+            labels, network = merged[labels], clustered(network, merged)
+            group_cost *= 1.4
         return self.descend(labels, 8, _key(rng))
 
     def _divide(self, labels: Array, evenly: bool, rng: np.random.Generator) -> Array:
@@ -170,10 +188,13 @@ class Search:
                 return self.score(self.descend(labels, budget.passes, own_key))
             return self.score(self.start(index, budget.passes, own_key, budget.perturbations))
 
+        if self.most is None and self.tolerance and starts == 1 and not given:
+            return [self._single_start(budget.passes, key)]
         population = self.in_parallel(begin, starts)
         if self.most is None and self.n_nodes > _MERGE_ABOVE:
             best = max(population, key=lambda found: found.saving)
-            merged = self._merged(best.labels, stream_key(key, "merge"))
+            merge_key = stream_key(key, "merge")
+            merged = self.descend(self._merged(best.labels, merge_key), 1, merge_key)
             if self.score(merged).saving > best.saving:
                 population[-1] = self.score(
                     self.descend(merged, budget.passes, key, budget.perturbations)
@@ -182,8 +203,17 @@ class Search:
             population = self._breed(population, budget, stream_key(key, generation))
         return self._ranked(population, key)
 
+    def _single_start(self, passes: int, key: int) -> Found:
+        """Merging is tried after the first pass, so that no more go to groups that it replaces."""
+        best = self.score(self.descend(np.arange(self.n_nodes), 1, stream_key(key, "start")))
+        merged = self._merged(best.labels, stream_key(key, "merge"))
+        if merged.max() < best.labels.max():
+            other = self.score(self.descend(merged, 1, stream_key(key, "merged")))
+            best = max(best, other, key=lambda found: found.saving)
+        return self.score(self.descend(best.labels, passes - 1, key))
+
     def _merged(self, labels: Array, key: int) -> Array:
-        """A pass from the groups as modularity merges them.
+        """The groups as modularity merges them.
 
         Large sparse communities break into small groups that each mix several. No two of these
         gain entropy by merging, although all together would.
@@ -191,10 +221,13 @@ class Search:
         coarse = clustered(self.network, labels)
         count, volume = len(coarse.shares), float(coarse.weights.sum() + coarse.inner.sum())
         merged = np.arange(count, dtype=np.int32)
-        kernels.clustering.descend(
-            coarse, merged, Rules(1, count, 0.0, 0.0, False, volume), 2, 0, key
+        modularity, schedule = (
+            kernels.clustering.Potts(volume),
+            kernels.clustering.Schedule(passes=2),
         )
-        return self.descend(merged[labels], 1, key)
+        constraints = kernels.clustering.Constraints(fewest=1, most=count)
+        kernels.clustering.descend(modularity, coarse, merged, constraints, schedule, key)
+        return merged[labels]
 
     def _breed(self, population: list[Found], budget: Budget, key: int) -> list[Found]:
         """The better half stays, each crossed with one partition from either half."""

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,11 @@ class Scorer:
         shares = degrees / self.volume
         self.network = Network(indptr, indices, weights, shares, np.zeros(len(shares)))
         self.active = shares > 0
-        self.h1 = abs(float((shares[self.active] * np.log2(shares[self.active])).sum()))
+
+    @cached_property
+    def h1(self) -> float:
+        shares = self.network.shares[self.active]
+        return abs(float((shares * np.log2(shares)).sum()))
 
     def bits(self, saving: Any) -> Any:
         return self.h1 - saving / (self.volume * math.log(2))

@@ -8,10 +8,9 @@ from engine import _kernels as kernels
 from engine.arrays import Array
 
 if TYPE_CHECKING:
-    from kernels.clustering import Rules as Rules
     from kernels.entropy import Network as Network
 else:
-    Network, Rules = kernels.entropy.Network, kernels.clustering.Rules
+    Network = kernels.entropy.Network
 
 
 def clustered(network: Network, clusters: Array) -> Network:

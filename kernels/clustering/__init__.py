@@ -1,7 +1,19 @@
 """The search for a partition."""
 
+from .components import connected_pieces
 from .escape import escape
-from .nested import move_through_tree
-from .search import Rules, descend
+from .moves import Constraints
+from .multilevel import Schedule, descend
+from .objectives import Entropy, Potts
+from .tree import move_through_tree
 
-__all__ = ["Rules", "descend", "escape", "move_through_tree"]
+__all__ = [
+    "Constraints",
+    "Entropy",
+    "Potts",
+    "Schedule",
+    "connected_pieces",
+    "descend",
+    "escape",
+    "move_through_tree",
+]

@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from ..entropy.dispatch import helper
 from ..entropy.network import Network, random_below
-from ..runtime import Array, inline, jit
+from ..runtime import Array, jit
+from .objectives import Multilevel
 
 _GROUPS_PER_SEED = 10
 _FIFTHS_TAKEN = 3
 
 
-@inline
+@jit
 def seed_groups(network: Network, labels: Array, count: int, state: Array) -> None:
     """Give a few random nodes, each with some of its neighbours, new labels below n.
 
@@ -24,7 +26,7 @@ def seed_groups(network: Network, labels: Array, count: int, state: Array) -> No
                 labels[network.indices[entry]] = label
 
 
-@inline
+@helper
 def _root(parents: Array, c: int) -> int:
     while parents[c] != c:
         parents[c] = parents[parents[c]]
@@ -33,13 +35,11 @@ def _root(parents: Array, c: int) -> int:
 
 
 @jit
-def keep_better(
-    network: Network, old: Array, new: Array, balance: float, group_cost: float
-) -> None:
-    """Put the `old` groups back into `new` wherever they saved more. Labels end below 2 n.
+def keep_better(objective: Multilevel, network: Network, old: Array, new: Array) -> None:
+    """Put the `old` groups back into `new` wherever they were worth more. Labels end below 2 n.
 
-    Groups of the two partitions that overlap form regions. The saving is a sum over groups, so
-    each region is decided on its own, and one perturbation tries many changes at once.
+    Groups of the two partitions that overlap form regions. The objective is a sum over groups,
+    so each region is decided on its own, and one perturbation tries many changes at once.
     """
     indptr, indices, weights, shares, inner = network
     n = len(old)
@@ -60,7 +60,7 @@ def keep_better(
         parents[_root(parents, a)] = _root(parents, b)
     for c in range(2 * n):
         if groups[c, 0] > 0:
-            worth = (balance - groups[c, 1]) * np.log(groups[c, 0]) - group_cost
+            worth = objective.worth(groups[c, 0], groups[c, 1])
             lead[_root(parents, c)] += worth if c < n else -worth
     for u in range(n):
         if lead[_root(parents, n + old[u])] < 0:

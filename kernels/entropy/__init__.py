@@ -1,6 +1,7 @@
 """The graph as the entropy kernels see it, and the entropy of partitions."""
 
-from .network import Network, contract, degrees_and_upper_starts, packed_network, saving
+from .contraction import contract
+from .network import Network, degrees_and_upper_starts, is_large, packed_network, saving
 from .savings import batch_savings
 
 __all__ = [
@@ -8,6 +9,7 @@ __all__ = [
     "batch_savings",
     "contract",
     "degrees_and_upper_starts",
+    "is_large",
     "packed_network",
     "saving",
 ]

@@ -12,6 +12,7 @@ from ..graph.bits import list_row
 from ..runtime import Array, inline, jit
 
 TINY = 1e-300
+LARGE_ENTRIES = 1 << 20
 
 
 class Network(NamedTuple):
@@ -22,6 +23,11 @@ class Network(NamedTuple):
     weights: Array  # float64
     shares: Array  # Each node's volume, as a share of its parent's.
     inner: Array  # The weight inside each node.
+
+
+def is_large(network: Network) -> bool:
+    """Whether one search of it is split among threads. Below this, searches run side by side."""
+    return len(network.indices) >= LARGE_ENTRIES
 
 
 @inline
@@ -121,29 +127,25 @@ def saving(
 
 
 @jit
-def contract(network: Network, labels: Array, count: int) -> Network:
-    """One node for each of `count` groups. Rows come out unsorted."""
-    first, following = np.empty(count, np.int32), np.empty(len(labels), np.int32)
+def weights_inside(start: int, stop: int, network: Network, labels: Array, out: Array) -> None:
+    """Each node's weight into its own group, with the weight inside itself."""
+    indptr, indices, weights, _, inner = network
+    for u in range(start, stop):
+        inside, own = inner[u], labels[u]
+        for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+            inside += weights[entry] * (labels[np.uint32(indices[entry])] == own)
+        out[u] = inside
+
+
+@jit
+def sorted_by_label(order: Array, labels: Array, count: int) -> tuple[Array, Array]:
+    """The nodes of `order`, stably sorted, and where each of the `count` labels starts and ends."""
+    bounds, members = np.zeros(count + 2, np.int64), np.empty(len(order), np.int32)
+    for label in labels:
+        bounds[label + 2] += 1
     for c in range(count):
-        first[c] = -1
-    for u in range(len(labels) - 1, -1, -1):
-        following[u], first[labels[u]] = first[labels[u]], u
-    # Pages never touched cost nothing.
-    room = min(len(network.indices), count * count + len(labels))
-    offsets, targets, sums = np.empty(count + 1, np.int64), np.empty(room, np.int32), np.empty(room)
-    new_shares, new_inner, links = np.zeros(count), np.zeros(count), np.zeros(count)
-    offsets[0] = end = np.int64(0)
-    for c in range(count):
-        links[c] = TINY  # Nonzero, so that the group is not listed as its own neighbour.
-        u = first[c]
-        while u >= 0:
-            new_shares[c] += network.shares[u]
-            new_inner[c] += network.inner[u]
-            end = add_links(network, u, labels, links, targets, end)
-            u = following[u]
-        new_inner[c] += links[c] - TINY
-        links[c] = 0
-        for at in range(offsets[c], end):
-            sums[at], links[targets[at]] = links[targets[at]], 0
-        offsets[c + 1] = end
-    return Network(offsets, targets[:end], sums[:end], new_shares, new_inner)
+        bounds[c + 2] += bounds[c + 1]
+    for u in order:
+        members[bounds[labels[u] + 1]] = u
+        bounds[labels[u] + 1] += 1
+    return members, bounds[:-1]

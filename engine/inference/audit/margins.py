@@ -180,12 +180,15 @@ class _WitnessSearch:
         def task(attempt: int) -> Array:
             start, own_key = starts[attempt % len(starts)], stream_key(self.key, index, attempt)
             labels, gentle = start.labels.copy(), attempt < len(starts)
-            slots = candidates.k or int(labels.max()) + 1 + _SPARE_GROUPS
+            most = candidates.k or int(labels.max()) + 1 + _SPARE_GROUPS
+            constraints = kernels.clustering.Constraints(
+                fewest=self.search.fewest, most=most, join_unlinked=True
+            )
             shortfall = (radius - start.vi - ROUND_OFF / 2) * n * math.log(2)
             # Later tries start dearer, and so leave by other ways.
             price = mean_degree * (0.01 if gentle else 10 ** generator(own_key).uniform(-1.5, 0.5))
             growth = 1.25 if self.size < 1e6 else 1.6
-            limits = self.search.fewest, slots, shortfall, price, growth
+            limits = constraints, shortfall, price, growth
             kernels.clustering.escape(self.network, candidates.classes, labels, *limits, own_key)
             return labels
 

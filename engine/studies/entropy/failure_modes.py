@@ -45,6 +45,9 @@ class FailureModes(Study):
         "Four families of graphs strain the objective in four ways. Where does the partition of "
         "lowest H2 miss the planted labels, and does subtracting α Σ ln(V_c / n) help?"
     )
+    revisions = (
+        "Leiden now moves nodes on the way back from its coarsest level, in fewer passes.",
+    )
 
     replicates: Replicates
     n: Annotated[Count, Field(ge=200)]

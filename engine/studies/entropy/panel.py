@@ -40,7 +40,10 @@ class PanelStudy(Study):
     # The ρ(H2, NMI) and ρ(H2, ARI) in "When Does Structural Entropy Track External Labels?".
     published: ClassVar[dict[str, tuple[float, float]]] = {}
 
-    revisions = ("`se_pure` and `se_hybrid` now start from random partitions, as the manual says.",)
+    revisions = (
+        "`se_pure` and `se_hybrid` now start from random partitions, as the manual says.",
+        "Leiden now moves nodes on the way back from its coarsest level, in fewer passes.",
+    )
 
     methods: Axis[Method]
     replicates: Replicates

@@ -24,6 +24,9 @@ class MarginReal(Study):
         "Does every partition far from the labels have a higher H2? Random perturbations of the "
         "labels are set beside a search for the worst partition, at free and at fixed K."
     )
+    revisions = (
+        "The search for a distant witness now tries other groups, so margins differ slightly.",
+    )
 
     graphs: Axis[Dataset]
     replicates: Replicates

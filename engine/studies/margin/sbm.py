@@ -38,6 +38,9 @@ class MarginSbm(Study):
         "Do sampled graphs approach the margins of the expected graph as n grows? What is left of "
         "the margin near the detection threshold, and when the labels are random?"
     )
+    revisions = (
+        "The search for a distant witness now tries other groups, so margins differ slightly.",
+    )
 
     p_in: Annotated[float, Field(gt=0, le=1)]
     replicates: Replicates

@@ -1,0 +1,146 @@
+"""The multilevel search's objectives, for groups of volume share s and inner weight I."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..entropy.dispatch import compile_methods, helper
+from ..entropy.network import TINY, Network
+from ..runtime import Array
+from .moves import Objective, Partition, Scratch
+
+SHARE, INNER, LOG = range(3)
+_ROUND_OFF = 1e-13
+
+
+class Multilevel(Objective, Protocol):
+    """An objective that holds on contracted networks too. `leave` and `join` must not write."""
+
+    def columns(self) -> int:
+        """Of `Partition.sums`. With more than one, `tally` needs the inner weights."""
+
+    def tally(self, network: Network, partition: Partition, inside: Array) -> None:
+        """Fill in the sums, given each node's weight into its own group."""
+
+    def worth(self, share: float, inner: float) -> float:
+        """One group's term."""
+
+    def for_refinement(self) -> "Multilevel":
+        """What gathers each group's nodes into clusters. It must have no global term."""
+
+
+compile_methods("columns", "tally", "worth", "for_refinement")
+
+
+@helper
+def add_to_group(sums: Array, group: int, share: float, inner: float) -> None:
+    sums[group, SHARE] = max(sums[group, SHARE] + share, TINY)
+    sums[group, INNER] = max(sums[group, INNER] + inner, 0.0)
+    sums[group, LOG] = np.log(sums[group, SHARE])
+
+
+class Entropy(NamedTuple):
+    """A group is worth (balance − I) ln s − group_cost."""
+
+    balance: float = 0.0
+    group_cost: float = 0.0
+
+    def columns(self) -> int:
+        return 4  # One spare, so that no row straddles two cache lines.
+
+    def tally(self, network: Network, partition: Partition, inside: Array) -> None:
+        labels, sums = partition.labels, partition.sums
+        for u in range(len(labels)):
+            sums[labels[u], SHARE] += network.shares[u]
+            sums[labels[u], INNER] += inside[u]
+        for group in range(partition.counts[0]):
+            add_to_group(sums, group, 0.0, 0.0)
+
+    def worth(self, share: float, inner: float) -> float:
+        if inner == self.balance:
+            return -self.group_cost
+        return (self.balance - inner) * np.log(share) - self.group_cost
+
+    def for_refinement(self) -> "Entropy":
+        """Nodes join even at a loss, so that groups far above their natural size coarsen."""
+        return Entropy(0.0, np.inf)
+
+    def leave(
+        self, network: Network, partition: Partition, scratch: Scratch, u: int, n_seen: int
+    ) -> tuple[float, float, Any]:
+        sums, own = partition.sums, np.uint32(partition.labels[u])
+        share, inner = network.shares[u], network.inner[u]
+        held, apart = inner + 2 * scratch.links[own], self.worth(share, inner)
+        stay, log_rest = apart, 0.0
+        if partition.sizes[own] > 1:
+            log_rest = np.log(max(sums[own, SHARE] - share, TINY))
+            rest = max(sums[own, INNER] - held, 0.0) - self.balance
+            stay = -held * sums[own, LOG] - rest * (sums[own, LOG] - log_rest)
+        stay += _ROUND_OFF * (sums[own, INNER] + held + abs(stay))
+        return stay, apart, (share, inner, held, log_rest)
+
+    def join(
+        self, partition: Partition, departure: Any, group: int, link: float, to_beat: float
+    ) -> float:
+        sums, share, added = partition.sums, departure[0], departure[1] + 2 * link
+        volume, log = sums[group, SHARE], sums[group, LOG]
+        direct, diluted = -added * log, sums[group, INNER] + added - self.balance
+        # ln(1 + x) ≥ 2x / (2 + x) rules out most groups with no logarithm or division.
+        if diluted >= 0 and (direct - to_beat) * (2 * volume + share) < 2 * share * diluted:
+            return -np.inf
+        return direct - diluted * (np.log(volume + share) - log)
+
+    def settle(
+        self, partition: Partition, departure: Any, own: int, target: int, link: float
+    ) -> None:
+        if target < 0:
+            return
+        sums, (share, inner, held, log_rest) = partition.sums, departure
+        if partition.sizes[own] == 1:
+            sums[own, SHARE], sums[own, INNER] = 0, 0
+        else:
+            sums[own, SHARE] = max(sums[own, SHARE] - share, TINY)
+            sums[own, INNER] = max(sums[own, INNER] - held, 0.0)
+            sums[own, LOG] = log_rest
+        add_to_group(sums, target, share, inner + 2 * link)
+
+
+class Potts(NamedTuple):
+    """A group is worth I − resolution · s²: modularity, or the constant Potts model if s counts."""
+
+    resolution: float
+
+    def columns(self) -> int:
+        return 1
+
+    def tally(self, network: Network, partition: Partition, inside: Array) -> None:
+        for u in range(len(partition.labels)):
+            partition.sums[partition.labels[u], SHARE] += network.shares[u]
+
+    def worth(self, share: float, inner: float) -> float:
+        return inner - self.resolution * share * share
+
+    def for_refinement(self) -> "Potts":
+        return self
+
+    def leave(
+        self, network: Network, partition: Partition, scratch: Scratch, u: int, n_seen: int
+    ) -> tuple[float, float, Any]:
+        """Values are half the change from u alone."""
+        own, share = np.uint32(partition.labels[u]), network.shares[u]
+        link, rate, volume = scratch.links[own], self.resolution * share, partition.sums[own, SHARE]
+        stay = link - rate * (volume - share)
+        return stay + _ROUND_OFF * (link + rate * volume), 0.0, (share, rate)
+
+    def join(
+        self, partition: Partition, departure: Any, group: int, link: float, to_beat: float
+    ) -> float:
+        return link - departure[1] * partition.sums[group, SHARE]
+
+    def settle(
+        self, partition: Partition, departure: Any, own: int, target: int, link: float
+    ) -> None:
+        if target >= 0:
+            sums, share = partition.sums, departure[0]
+            sums[own, SHARE] = (sums[own, SHARE] - share) * (partition.sizes[own] > 1)
+            sums[target, SHARE] += share
