@@ -37,14 +37,18 @@ def gathers(indices: Any, table_bytes: int) -> Work:
 # The counts are those of the inner loops as written. Kernels left out only stream their arrays,
 # or do an amount of work that depends on the data.
 WORK: dict[str, Callable[..., Work]] = {
-    "sample_dot_product": lambda x, _: Work(len(x) * x.shape[2] ** 2 * (8.5 + x.shape[1])),
-    "bit_product": lambda words, block, *_: Work(words.shape[2] * block.numel() / 4),
-    "bit_label_sums": lambda words, *_: Work(64 * words.numel()),
-    "decode": lambda _, z, *__: Work(len(z) * z.shape[1] ** 2 / 2 * (15 + 3 * z.shape[2])),
-    "inner": lambda left, right: Work(left.numel() * right.shape[2]),
-    "mix": lambda block, matrix, **_: Work(block.numel() * matrix.shape[2]),
-    "sparse_product": lambda _, indices, __, block, *___: gathers(indices, block.nbytes),
-    "sparse_label_sums": lambda _, indices, __, ___, values, k: gathers(indices, 2 * values.nbytes),
+    "device.sample_dot_product": lambda x, _: Work(len(x) * x.shape[2] ** 2 * (8.5 + x.shape[1])),
+    "device.bit_product": lambda words, block, *_: Work(words.shape[2] * block.numel() / 4),
+    "linalg.bit_label_sums": lambda words, *_: Work(64 * words.size),
+    "embedding.decode": lambda _, z, *__: Work(
+        len(z) * z.shape[1] ** 2 / 2 * (15 + 3 * z.shape[2])
+    ),
+    "device.inner": lambda left, right: Work(left.numel() * right.shape[2]),
+    "device.mix": lambda block, matrix, **_: Work(block.numel() * matrix.shape[2]),
+    "linalg.product.multiply": lambda matrix, x, *_, **__: gathers(matrix.columns, x.nbytes),
+    "linalg.sparse_label_sums": lambda _, indices, __, ___, values, k: gathers(
+        indices, 2 * values.nbytes
+    ),
     "hic.inner_bounds": lambda *arrays: Work(48 * float(arrays[3][:, -1].square().sum())),
     "inference.shrink_neighbourhoods": lambda matrix, starts, sizes, _: Work(
         len(starts) * len(matrix) * (sum(sizes) + 12 * len(sizes)) / 2
@@ -76,7 +80,7 @@ def measure(setting: str, call: Callable[[], Any], names: str) -> Iterator[Row]:
     with ExitStack() as patches:
         for name in calls:
             package, _, function = name.rpartition(".")
-            home = attrgetter(package)(kernels) if package else kernels
+            home = attrgetter(package)(kernels)
             spy = timed(name, getattr(home, function))
             patches.enter_context(mock.patch.object(home, function, spy))
         call()
@@ -94,12 +98,13 @@ def measure(setting: str, call: Callable[[], Any], names: str) -> Iterator[Row]:
 def dense_rows() -> Iterator[Row]:
     graphs, positions = rdpgs(1500, 4), np.stack([models.unlabeled_positions(1500)] * 20)
     yield from measure(
-        "sampling, n = 1,500", lambda: models.sample_rdpg(positions), "sample_dot_product"
+        "sampling, n = 1,500", lambda: models.sample_rdpg(positions), "device.sample_dot_product"
     )
-    names = "bit_product decode mix inner adam_step sample_latent latent_gradient"
+    names = "device.bit_product embedding.decode device.mix device.inner"
+    names += " embedding.adam_step embedding.sample_latent embedding.latent_gradient"
     yield from measure("the VGAE, n = 1,500", lambda: engine.vgae(graphs, 2, 50), names)
     yield from measure(
-        "GEE, n = 1,500", lambda: engine.gee(graphs, np.arange(1500) % 5), "bit_label_sums"
+        "GEE, n = 1,500", lambda: engine.gee(graphs, np.arange(1500) % 5), "linalg.bit_label_sums"
     )
     names = "inference.shrink_neighbourhoods inference.standardised_residuals"
     search = lambda: engine.find_clique(graphs[0], 20, resamples=0)  # noqa: E731
@@ -108,18 +113,26 @@ def dense_rows() -> Iterator[Row]:
 
 def sparse_rows(folder: Path) -> Iterator[Row]:
     matrix, labels = blocks(10**6, 3)
-    yield from measure("ASE, 10⁷ edges", lambda: engine.ase(matrix, 3), "scan_csr sparse_product")
-    yield from measure("GEE, 10⁷ edges", lambda: engine.gee(matrix, labels), "sparse_label_sums")
+    yield from measure(
+        "ASE, 10⁷ edges",
+        lambda: engine.ase(matrix, 3),
+        "graph.scan_csr linalg.product.from_csr linalg.product.multiply",
+    )
+    yield from measure(
+        "GEE, 10⁷ edges", lambda: engine.gee(matrix, labels), "linalg.sparse_label_sums"
+    )
     graph = engine.Graph(blocks(10**4, 10)[0])
     rows = np.random.default_rng(0).integers(10, size=(1024, 10**4))
     many = "1,024 partitions of 10,000 nodes"
-    yield from measure(many, lambda: engine.structural_entropy(graph, rows), "entropy.savings")
-    yield from measure(many, lambda: engine.nmi(rows, rows[0]), "entropy.contingency_sums")
-    yield from measure("Leiden, 10⁵ edges", lambda: engine.leiden(graph), "entropy.descend")
+    yield from measure(
+        many, lambda: engine.structural_entropy(graph, rows), "entropy.batch_savings"
+    )
+    yield from measure(many, lambda: engine.nmi(rows, rows[0]), "partitions.contingency_sums")
+    yield from measure("Leiden, 10⁵ edges", lambda: engine.leiden(graph), "clustering.descend")
     pd.DataFrame(np.array(sparse.triu(matrix[:100_000]).nonzero()).T).to_csv(
         path := folder / "edges.csv", index=False, header=False
     )
-    names = "text.parse_counts edges.assemble"
+    names = "io.text.parse_counts io.edges.assemble"
     yield from measure("reading 2 × 10⁶ lines", lambda: engine.read_graph(path), names)
 
 

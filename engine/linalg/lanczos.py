@@ -20,9 +20,8 @@ import numpy as np
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.device.selection import check_fits
-from engine.linalg.ritz import VALUES_ONLY_SLACK, Eigenpairs, Goal, finished, rayleigh_ritz
+from engine.linalg.ritz import TINY, VALUES_ONLY_SLACK, Eigenpairs, Goal, finished, rayleigh_ritz
 from engine.linalg.tuning import TUNING
-from engine.randomness import generator
 
 _CHUNK_ENTRIES = 1 << 16  # Rows are mixed in place, this much of them at a time.
 _LEAST_WIDTH = 8  # `max_products` counts products with a block at least this wide.
@@ -61,7 +60,7 @@ class _Solver:
         self.products_left = goal.max_products * max(goal.n_pairs, _LEAST_WIDTH)
         self.most = goal.n_pairs + max(8, goal.n_pairs // 4)  # With those that nearly tie.
         self.norm = 0.0  # Roughly the operator's.
-        self.random = generator(0, "lanczos")
+        self.runs = 0
 
     def search(self, dtype: type, guess: Array | None) -> tuple[_Locked, bool]:
         """The pairs found at this precision, and whether they meet the goal."""
@@ -174,19 +173,14 @@ class _Solver:
 
     def _start(self, basis: Array, locked: _Locked, guess: Array | None, goal: Any) -> Any:
         n, first = self.n, len(locked.values)
-        basis[:first], vector = locked.vectors, basis[first]
-        vector[:n], vector[n:] = self.random.random(n, np.float32) - 0.5, 0
-        if guess is not None and guess.any():
-            vector *= TUNING.random_share / _lengths(vector)
-            vector[:n] += guess / _lengths(guess)
-        if first:
-            vector -= (basis[:first] @ vector) @ basis[:first]
-        vector /= _lengths(vector)
+        basis[:first], self.runs = locked.vectors, self.runs + 1
+        lean = np.empty(0) if guess is None else guess / _lengths(guess) / TUNING.random_share
+        kernels.linalg.lanczos.start_vector(basis, first, n, self.runs, lean)
 
         alphas, betas, noise = np.zeros((3, len(basis)))
         alphas[:first] = locked.values
         # A locked vector's residual leaks into each step, by its overlap with a random direction.
-        noise[:first] = goal.round_off * abs(locked.values) + locked.residuals * 4 / math.sqrt(n)
+        noise[:first] = goal.round_off * abs(locked.values) + locked.residuals * (4 / math.sqrt(n))
         suspects, components = np.empty(0), np.empty((2, 0))
         if first >= goal.n_pairs:
             keys = self._keys(locked.values[: goal.n_pairs])
@@ -267,7 +261,7 @@ class _Solver:
 
 
 def _lengths(rows: Array) -> Array:
-    return np.sqrt(np.vecdot(rows, rows)) + np.finfo(rows.dtype).tiny
+    return np.sqrt(np.vecdot(rows, rows)) + TINY
 
 
 def _chunks(rows: Array) -> list[Array]:

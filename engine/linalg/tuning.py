@@ -32,7 +32,7 @@ class Tuning(NamedTuple):
     round_off: float = 0.1
     # A check for convergence is weighed at this much a row, against steps taken past convergence.
     # Residuals fall by a factor of e in rather more than this share of the steps so far.
-    check_nanoseconds: float = 20
+    check_nanoseconds: float = 60
     check_share: float = 0.02
     # The chances of missing a copy of a leading eigenvalue, and one that ties with the last.
     miss_copy: float = 1e-5

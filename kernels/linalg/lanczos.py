@@ -11,6 +11,7 @@ import numpy as np
 from numba.extending import overload
 
 from .. import simd
+from ..philox import philox
 from ..runtime import Array, inline, jit, run_tasks
 from ..simd import LANES_16
 from . import product, tridiagonal
@@ -70,6 +71,24 @@ def _subtract_and_dot(target: Array, factor: float, source: Array, other: Array)
 def _scale(target: Array, factor: float) -> None:
     for at in range(0, len(target), 16):
         simd.store(target, at, simd.load(target, at, LANES_16) * factor)
+
+
+@jit
+def start_vector(basis: Array, row: int, n: int, seed: int, guess: Array) -> None:
+    """Set `row` to a random unit vector plus any `guess`, orthonormal to the rows before it."""
+    vector, quarter, unit = basis[row], basis.shape[1] // 4, 2.0**-31 * np.sqrt(3 / n)
+    for i in range(quarter):
+        words = philox(seed, i, 0)
+        for part in range(4):
+            vector[np.uint64(part * quarter + i)] = np.int32(words[part]) * unit
+    for i in range(n, len(vector)):
+        vector[i] = 0
+    for i in range(len(guess)):
+        vector[i] += guess[i]
+    dot = 0.0
+    for other in range(row + 1):  # The last turn gives the vector's own length.
+        dot = _subtract_and_dot(vector, dot, basis[max(other - 1, 0)], basis[other])
+    _scale(vector, 1 / np.sqrt(dot))
 
 
 @jit
@@ -239,6 +258,8 @@ def examine(
     if bound == 0 or (goal.both_ends and limit <= 0):
         below, above = 0, size
     kept = below + above
+    if not (kept or whole):
+        return 0.0, kept, np.empty(0), np.empty((0, size))
 
     # The innermost pairs converge last, so a few of them are looked at first.
     for most in (size if whole else 3, size):
@@ -272,7 +293,7 @@ def _advance(operator: Any, run: Run, goal: Goal, row: int, stop: int) -> tuple[
     norm, suspecting = 0.0, True
     for i in range(row):
         norm = max(norm, abs(alphas[i]))
-    check_at = row + (4 if len(suspects) else goal.n_pairs + 4)
+    check_at = row + 4 + 2 * max(goal.n_pairs - row, 0)
     while row < stop:
         vector, image = basis[row], basis[row + 1]
         _multiply(operator, vector, image, basis[-1])

@@ -84,6 +84,8 @@ def _slice(
     start: int, stop: int, indptr: Array, indices: Array, values: Array, matrix: Matrix
 ) -> None:
     n, columns, weights = matrix.n, matrix.columns, matrix.weights
+    # This is 8. Given the constant, LLVM would copy with scatter instructions, which are slow.
+    stride = len(matrix.rows) // len(matrix.lengths)
     for window in range(start, stop):
         first, last = window * WINDOW, min(window * WINDOW + WINDOW, n)
         slot = (first + indptr[first] // _PIECE) // 8 + 3 * window
@@ -113,11 +115,17 @@ def _slice(
             for lane in range(8):
                 matrix.rows[8 * slot + lane] = first + pieces[leader + lane, 0]
                 entry, length = pieces[leader + lane, 1], pieces[leader + lane, 2]
-                for step in range(longest):
-                    source, target = np.uint64(entry + step), np.uint64(at + 8 * step + lane)
-                    columns[target] = indices[source] if step < length else n
+                target, end = at + lane, entry + length
+                while entry != end:
+                    columns[np.uint64(target)] = indices[np.uint64(entry)]
                     if values.size:
-                        weights[target] = values[source] if step < length else 0.0
+                        weights[np.uint64(target)] = values[np.uint64(entry)]
+                    entry, target = entry + 1, target + stride
+                while target < at + 8 * longest:
+                    columns[np.uint64(target)] = n
+                    if values.size:
+                        weights[np.uint64(target)] = 0.0
+                    target += stride
             slot, at = slot + 1, at + 8 * longest
 
 

@@ -43,9 +43,10 @@ def test_lse_of_cora_is_not_degenerate(data_dir):
     graph = load_dataset("cora")[0]
     found, components = lse(graph, 12), connected_components(graph.csr)[1]
     assert np.diff(np.sort(abs(found.eigenvalues))).min() > 1e-4
-    sizes, placed = np.bincount(components)[components], found.positions.any(1)
-    assert placed[sizes > 1000].all()
-    assert not placed[sizes < 10].any()
+    # Each component owns a whole number of the unit eigenvectors, and most own none.
+    owned = np.bincount(components, (found.positions**2 / abs(found.eigenvalues)).sum(1))
+    np.testing.assert_allclose(owned, owned.round(), rtol=1e-6, atol=0)
+    assert owned.max() > 10
     np.testing.assert_allclose(abs(lse(graph, 12, regulariser=0).eigenvalues), 1, atol=1e-9)
 
 
