@@ -26,6 +26,8 @@ from engine.linalg.tuning import TUNING
 _CHUNK_ENTRIES = 1 << 16  # Rows are mixed in place, this much of them at a time.
 _LEAST_WIDTH = 8  # `max_products` counts products with a block at least this wide.
 _IMPROVEMENT = 2e-8  # A value that rises by a smaller share has only met its equal.
+_NARROWEST_WINDOW, _WIDEST_WINDOW = 16, 10_000  # In eps of the norm.
+_INSEPARABLE = 1e5  # In eps too: vectors found one by one for closer values could be parallel.
 _EPS = float(np.finfo(np.float64).eps)
 
 
@@ -93,22 +95,17 @@ class _Solver:
         """Room for the locked rows, a run and a spare row. Rows never reached cost no memory."""
         n, count, row_bytes = self.n, self.goal.n_pairs, self.n * np.dtype(dtype).itemsize
         rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * count
-        rows = max(min(rows, TUNING.basis_bytes // row_bytes), 2 * self.most + 16)
-        rows = min(n, rows + self.most) + 2
-        check_fits(
-            f"finding {count} eigenvectors of {n:,} nodes", rows * row_bytes + 24 * n * count
-        )
+        rows = max(min(rows + self.most, TUNING.basis_bytes // row_bytes), 3 * self.most + 16)
+        rows, work = min(n, rows) + 2, f"finding {count} eigenvectors of {n:,} nodes"
+        check_fits(work, rows * row_bytes + 3 * 8 * n * count)  # `_lock` holds three blocks.
         return kernels.linalg.product.empty_vectors(rows, n, dtype)
 
     def _accurate(self, locked: _Locked) -> bool:
         """Whether the true residuals bear out the run's estimates."""
         sizes = abs(locked.values[: self.goal.n_pairs])
-        largest, tolerance = (
-            sizes.max(),
-            self.goal.tolerance * (2 * VALUES_ONLY_SLACK if self.goal.values_only else 1),
-        )
+        tolerance = self.goal.tolerance * (2 * VALUES_ONLY_SLACK if self.goal.values_only else 1)
         limits = tolerance * (sizes if self.goal.by_magnitude else self.norm)
-        floor = 16 * _EPS * math.sqrt(self.n) * largest
+        floor = 16 * _EPS * math.sqrt(self.n) * sizes.max()
         return bool((locked.residuals[: self.goal.n_pairs] <= limits + floor).all())
 
     def _run(self, basis: Array, locked: _Locked, guess: Array | None) -> tuple[int, Array]:
@@ -137,8 +134,7 @@ class _Solver:
         )
         self.norm = abs(run.alphas[:end]).max() + run.betas[:end].max()
         ordered = np.sort(values)
-        if (ordered[1:] - ordered[:-1] < 1e5 * _EPS * self.norm).any():
-            # Coordinates found one by one would be parallel.
+        if (ordered[1:] - ordered[:-1] < _INSEPARABLE * _EPS * self.norm).any():
             coordinates = self._ritz_pairs(run, end)[1][:, : len(values)].T
         if basis.dtype == np.float64:  # The loss of orthogonality is well above this round-off.
             coordinates = coordinates @ _orthonormaliser(basis[first:end])
@@ -148,19 +144,19 @@ class _Solver:
         goal, eps, least = self.goal, float(np.finfo(dtype).eps), -math.inf
         # Round-off turns an eigenvector by its size over the gap. Neighbours nearer than this are
         # kept as well, for the Rayleigh–Ritz step to tell apart.
-        window = eps * (16 if goal.values_only else max(16, TUNING.round_off / goal.tolerance))
+        needed = 0 if goal.values_only else TUNING.round_off / goal.tolerance
+        window = eps * min(max(needed, _NARROWEST_WINDOW), _WIDEST_WINDOW)
+        rough_residual = float(VALUES_ONLY_SLACK * goal.tolerance) if goal.values_only else 0.0
         if goal.values_only and len(locked.values) >= goal.n_pairs:
             last = self._keys(locked.values)[goal.n_pairs - 1]
-            least = last + VALUES_ONLY_SLACK * goal.tolerance * (
-                last if goal.by_magnitude else self.norm
-            )
+            least = last + rough_residual * (last if goal.by_magnitude else self.norm)
         limit = TUNING.overlap_limit * math.sqrt(eps)
         return kernels.linalg.lanczos.Goal(
             n_pairs=goal.n_pairs,
             most=self.most if dtype == np.float32 else self.n,
             both_ends=goal.by_magnitude,
             tolerance=float(goal.tolerance),
-            rough_residual=float(VALUES_ONLY_SLACK * goal.tolerance) * goal.values_only,
+            rough_residual=rough_residual,
             eps=eps,
             window=window,
             least=float(least),
@@ -220,10 +216,8 @@ class _Solver:
         arrow = np.diag(np.r_[0, values])
         arrow[0, 1:] = arrow[1:, 0] = couplings = run.betas[end - 1] * columns[-1]
         reduced, turn = hessenberg(arrow, calc_q=True)
-        run.alphas[first:row], run.betas[first:row] = (
-            reduced.diagonal()[:0:-1],
-            reduced.diagonal(-1)[::-1],
-        )
+        run.alphas[first:row] = reduced.diagonal()[:0:-1]
+        run.betas[first:row] = reduced.diagonal(-1)[::-1]
         mixing = np.zeros((keep + 1, size + 1))
         mixing[:keep, :size], mixing[keep, size] = (columns @ turn[1:, :0:-1]).T, 1
         # The tridiagonal matrix describes the basis as Gram–Schmidt would leave it (Simon).

@@ -1,4 +1,4 @@
-"""The eigensolvers' choices that affect speed."""
+"""The eigensolvers' choices that trade one cost against another."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Tuning(NamedTuple):
     # A longer step repays waking threads from Python; shorter ones run in one compiled call.
     threaded_nanoseconds: float = 300_000
     # A basis has at most this many rows, and this many more a wanted pair: a restart costs their
-    # square. It is held to these bytes, if that leaves two rows a pair.
+    # square. It is held to these bytes, if that leaves about four rows a pair.
     basis_rows: int = 400
     basis_rows_per_pair: int = 4
     basis_bytes: int = 1 << 30

@@ -78,13 +78,13 @@ def test_repeated_and_close_eigenvalues(name, which):
         check(matrix, sparse_eigenpairs(matrix, count, which=which), which)
 
 
-@pytest.mark.parametrize("name", ["grid", "cycle"])
+@pytest.mark.parametrize("name", ["cycle", "large grid"])
 def test_a_small_basis_restarts(name, tune, monkeypatch):
     restarts, restart = [], lanczos._Solver._restart
     monkeypatch.setattr(lanczos._Solver, "_restart", lambda *a: restarts.append(1) or restart(*a))
     tune(basis_bytes=1)
-    matrix = HARD[name]()
-    check(matrix, sparse_eigenpairs(matrix, 3, which="algebraic"), "algebraic")
+    matrix = HARD[name]() if name in HARD else matrix_of(nx.grid_2d_graph(20, 20))
+    check(matrix, sparse_eigenpairs(matrix, 4))
     assert restarts
 
 
@@ -121,6 +121,11 @@ def test_threads_change_nothing(tune, threads):
     np.testing.assert_allclose(abs(shared.vectors), abs(compiled.vectors), atol=1e-7)
     expected = np.sort(abs(eigsh(matrix, 4, rng=0)[0]))[::-1]
     np.testing.assert_allclose(abs(shared.values), expected, rtol=1e-9)
+
+
+def test_a_tolerance_below_round_off_gives_round_off():
+    matrix = HARD["grid"]()
+    check(matrix, sparse_eigenpairs(matrix, 5, tolerance=1e-30), angle=1e-11)
 
 
 def test_stopping_early_gives_true_residuals():
