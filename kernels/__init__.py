@@ -15,6 +15,7 @@ from .threads import thread_count
 if TYPE_CHECKING:
     from . import (
         clustering,
+        comparison,
         device,
         embedding,
         entropy,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = [
     "cgroups",
     "clustering",
+    "comparison",
     "device",
     "embedding",
     "entropy",

@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap
 
 from engine.arrays import Array
 from engine.graph.graph import Graph
+from engine.inference.comparison.verdict import RESAMPLINGS
 from engine.report.graphs import ROWS_SHOWN, draw_matrix, link_counts, outline
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, FAINT, dots, panels, shared_legend
@@ -27,22 +28,28 @@ def change_table(before: Graph, after: Graph, found: "Comparison") -> pd.DataFra
     table = {
         "node": found.names,
         "changed": changed,
-        "q_value": found.q_values,
+        "q_value": np.nan if found.withheld else found.q_values,
         "moved": np.sqrt(found.per_node),
         "degree_before": link_counts(before),
         "degree_after": link_counts(after),
     }
-    return pd.DataFrame(table).sort_values(["q_value", "moved"], ascending=[True, False])
+    return pd.DataFrame(table).iloc[found.ranking]
 
 
 def change_sections(before: Graph, after: Graph, found: "Comparison") -> list[Section]:
     """Call inside `styled()`."""
     table = change_table(before, after, found)
-    top = table[: min(len(found.changed) + 10, ROWS_SHOWN)]
+    top = table[: min(len(found.changed) + 20, ROWS_SHOWN)]
     top = top.assign(changed=np.where(top.changed, "yes", "no"))
     top.columns = ["Node", "Changed", "q", "Distance moved", "Degree before", "Degree after"]
-    quantity = "Distance" if found.refitted else "Linear estimate of the distance"
-    null_text = "Each resample swaps every pair's link between the graphs with probability ½."
+    if found.resampled is None:
+        top, null_text = top.drop(columns=["Changed", "q"]), ""
+    else:
+        null_text = (
+            f"{RESAMPLINGS[found.resampled]} The statistic is the most unusual of several measures "
+            "of the difference, from the change in density to that of a single node."
+        )
+    quantity = "Standard deviations beyond the other resamples"
     return [
         _movement(found, table),
         _differences(before, after, table.index.to_numpy(), len(found.changed)),
@@ -62,7 +69,8 @@ def _movement(found: "Comparison", table: pd.DataFrame) -> Section:
     trails = np.stack([start[far], end[far]], 1)
     plane.add_collection(LineCollection(list(trails), colors=FAINT, lw=0.4, zorder=1))
     for flag, colour, name in (0, COLOURS[0], "not shown to change"), (1, COLOURS[3], "changed"):
-        rows = table[table.changed == flag]
+        if not len(rows := table[table.changed == flag]):
+            continue
         dots(plane, end[rows.index, 0], end[rows.index, 1], len(rows), color=colour, label=name)
         dots(moves, rows.degree_after - rows.degree_before, rows.moved, len(rows), color=colour)
     plane.set(xlabel="Dimension 1", ylabel=f"Dimension {second + 1}")
@@ -87,6 +95,6 @@ def _differences(before: Graph, after: Graph, order: Array, n_changed: int) -> S
         axes.set_title(title)
     text = (
         f"Pairs that gained or lost weight, among the {len(order)} nodes with the strongest "
-        "evidence of change. The changed nodes are outlined."
+        f"evidence of change.{' The changed nodes are outlined.' * bool(n_changed)}"
     )
     return Section("differences", "Links that differ", text, figure)
