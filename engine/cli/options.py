@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError
-
-TABLE_KINDS = ".csv, .tsv, .parquet or .json"
+from engine.io.destinations import TABLE_KINDS
 
 
 def add_seed(parser: ArgumentParser) -> None:

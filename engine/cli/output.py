@@ -11,10 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.cli.options import TABLE_KINDS
 from engine.cli.progress import printable, stage
 from engine.errors import InputError
-from engine.io.destinations import check_writable, is_stream, same_file, table_format, write_files
+from engine.io.destinations import (
+    TABLE_KINDS,
+    check_writable,
+    is_stream,
+    same_file,
+    table_format,
+    write_files,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +63,7 @@ def check_destinations(arguments: Namespace) -> None:
             raise InputError(f"--report writes a page; end {path} in .html")
         # A command with formats of its own names them only in its result.
         if key == "output" and arguments.output_kinds == TABLE_KINDS:
-            table_format(path.name, TABLE_KINDS)
+            table_format(path.name)
 
 
 def deliver(result: Result, arguments: Namespace, command: str, notes: Sequence[str]) -> str:

@@ -7,16 +7,18 @@ from pathlib import Path, PurePath
 
 from engine.errors import InputError
 
+TABLE_KINDS = ".csv, .tsv, .parquet, .json or .xlsx"
 # A name without a suffix, such as a pipe's, asks for nothing and gets CSV.
 _TABLE_FORMATS = {
     **dict.fromkeys(("", ".csv"), "csv"),
     **dict.fromkeys((".tsv", ".tab", ".txt"), "tsv"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     ".json": "json",
+    ".xlsx": "workbook",
 }
 
 
-def table_format(name: str, kinds: str = ".csv, .tsv, .parquet or .json") -> str:
+def table_format(name: str, kinds: str = TABLE_KINDS) -> str:
     """What a table of this name holds, inside any .gz. `kinds` is offered if it is refused."""
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     if suffix not in _TABLE_FORMATS:

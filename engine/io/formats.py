@@ -24,7 +24,7 @@ _FORMATS = {
     "gexf": _Format(".gexf", rb"\s*(<\?xml[^>]*>\s*)?<gexf", binary=True),
     "graphml": _Format(".graphml", rb"\s*<(\?xml|graphml)", binary=True),
     "gml": _Format(".gml", rb"\s*((Creator|Version|#)[^\r\n]*[\r\n]\s*+)*graph\s*\["),
-    "pajek": _Format(".paj .clu", rb"(?s:.*?[\r\n])??[ \t]*\*(network|vertices|partition)\s"),
+    "pajek": _Format(".paj .clu", rb"([^*]*+\*)+?(?<!\S\*)(network|vertices|partition)\s"),
     "dimacs": _Format(
         ".clq .dimacs",
         rb"\s*(c(?=\s)[^\r\n]*[\r\n]\s*+)*p\s+(edges?|col|clq|sp|max)\s+\d+[ \t]+\d",

@@ -15,15 +15,17 @@ from engine.graph.tables.matrices import edges_of_matrix, edges_of_square
 from engine.graph.tables.origin import Origin
 from engine.io import list_files, matrix_files
 from engine.io.formats import identify
+from engine.io.gml import read_gml
 from engine.io.layout import checked_separator
-from engine.io.network_files import NETWORK_READERS
 from engine.io.pajek import read_pajek
 from engine.io.sources import Source, open_source
 from engine.io.table_files import EDGE_SHEETS, read_table
+from engine.io.xml_networks import read_gexf, read_graphml
 
 if TYPE_CHECKING:
     import pandas as pd
 
+NETWORK_READERS = {"gml": read_gml, "graphml": read_graphml, "gexf": read_gexf}
 _TABLES, _ARRAYS = ("table", "parquet", "workbook", "json"), ("numpy", "matlab")
 # The formats for which an option can change anything. It is refused for the others.
 _TAKEN_BY = {

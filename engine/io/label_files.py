@@ -16,8 +16,8 @@ from engine.graph.tables.columns import arrow_of, as_text, first_true, matches, 
 from engine.graph.tables.spellings import FORMULA_START, MISSING, note_doubtful_spellings
 from engine.graph.tables.table import Table, table_of
 from engine.io.formats import TABLE_FORMATS, identify
+from engine.io.graph_files import NETWORK_READERS
 from engine.io.matrix_files import load_arrays, names_among
-from engine.io.network_files import NETWORK_READERS
 from engine.io.pajek import read_partition
 from engine.io.sources import Source, open_source
 from engine.io.table_files import cell_text, read_table
@@ -172,7 +172,11 @@ def names_as_text(graph: Any) -> pa.Array:
 def rows_of(cells: Any, names: pa.Array) -> Any:
     """The graph's row for each cell, or null."""
     rows = pc.index_in(cells, names)
-    return pc.coalesce(rows, pc.index_in(_bare(cells), names)) if rows.null_count else rows
+    if not rows.null_count:
+        return rows
+    # macOS stores accents apart from their letters, and web pages have other spaces.
+    plain = (pc.utf8_normalize(each, "NFKD") for each in (cells, names))
+    return pc.coalesce(rows, pc.index_in(_bare(cells), names), pc.index_in(*plain))
 
 
 def _bare(cells: Any) -> Any:

@@ -221,6 +221,8 @@ def _is_header(row: list[str], below: Rows) -> bool:
     if any(map(is_number, row)):  # pandas leaves no heading over the index, and counts columns.
         numbers = [*filter(is_number, row)]
         return not row[0] and is_counter(numbers) and all(each[0] for each in below or [[""]])
+    if len(over_numbers) > 2 or (not row[0] and (over_numbers or not below)):  # Of a matrix.
+        return True
     if any(headings.key(cell) in (*headings.WEIGHTS, *headings.TIMES) for cell in over_numbers):
         return True
     if headings.find(row, headings.SOURCES) and headings.find(row, headings.TARGETS):

@@ -22,19 +22,17 @@ from engine.io.sources import MAX_BYTES, Source
 _CSR_KEYS = "adj_data", "adj_indices", "adj_indptr", "adj_shape"
 _USUAL_NAMES = "a", "w", "adj", "adjacency", "edges", "cij", "network", "connectivity"
 _DAMAGE = ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
-_MTX_OPENING = (
-    rb"(?i)\s*(?:%+MatrixMarket\s+matrix([^\n]*)\n)?(?:\s*%[^\n]*\n)*+\s*([^\n]*\n)\s*(.*)"
-)
+_MTX_OPENING = rb"(?i)\s*(?:%+MatrixMarket\s+matrix([^\n]*)\n)?(?:\s*%[^\n]*\n)*+\s*([^\n]+)\s*(.*)"
 
 
 def read_matrix_market(source: Source, directed: bool | None) -> Edges:
     from scipy import io as matrix_io
 
     data = re.sub(rb"\r\n?", b"\n", source.data) if b"\r" in source.data else source.data
-    if not (top := re.match(_MTX_OPENING, data[: 1 << 24] + b"\n")):
+    if not (top := re.match(_MTX_OPENING, data)):
         raise source.error("there is no line of sizes")
     # Network Repository leaves the banner out, or says "pattern" over weights.
-    storage, field, symmetry = (*(top[1] or b"coordinate").lower().split(), b"", b"")[:3]
+    storage, field, symmetry = [*((top[1] or b"").lower().split() or [b"coordinate"]), b"", b""][:3]
     half = storage == b"coordinate" and symmetry == b"symmetric"
     if storage == b"coordinate" and field != b"complex":
         width = len(top[3].split())

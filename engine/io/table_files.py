@@ -81,8 +81,8 @@ def _sheet_as_text(source: Source, wanted: str | None, usual: Collection[str]) -
         if source.data.startswith(b"PK"):
             source.check_archive()
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.data))
-        name = _choose_sheet(source, book, wanted, usual)
-        rows = (sheet := book.get_sheet_by_name(name)).to_python()
+        sheet = _choose_sheet(source, book, wanted, usual)
+        rows = sheet.to_python(preserve_errors=True)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise source.error(f"not a readable workbook: {error}") from None
     text = io.StringIO()
@@ -90,18 +90,21 @@ def _sheet_as_text(source: Source, wanted: str | None, usual: Collection[str]) -
     # Quotes keep a row that starts with # or % from being a comment, unless it is a lone remark.
     remark, full = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
     for row in rows:
-        cells = [cell_text(cell).strip() for cell in row]
+        cells = [cell_text(getattr(cell, "value", cell)).strip() for cell in row]
         (full if any(cells[1:]) else remark).writerow(cells)
-    named = source.name if len(book.sheet_names) == 1 else f"{source.name}, sheet {name!r}"
+    named = source.name if len(book.sheet_names) == 1 else f"{source.name}, sheet {sheet.name!r}"
     return Source(named, ".csv", text.getvalue().encode())
 
 
-def _choose_sheet(source: Source, book: Any, wanted: str | None, usual: Collection[str]) -> str:
+def _choose_sheet(source: Source, book: Any, wanted: str | None, usual: Collection[str]) -> Any:
     names = book.sheet_names
     if wanted is not None:
         found = [name for name in names if name.casefold() == str(wanted).casefold()]
-    elif len(found := [name for name in names if headings.plain(name) in usual] or names) > 1:
-        found = [name for name in found if book.get_sheet_by_name(name).height] or found[:1]
-    if len(found) != 1:
+    else:
+        found = [name for name in names if headings.plain(name) in usual] or names
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in found]
+    for narrowest in 1, 2:  # Passing over empty sheets, and then those of remarks.
+        sheets = [sheet for sheet in sheets if sheet.width >= narrowest] or sheets
+    if len(sheets) != 1:
         raise source.error(f"set the sheet option to one of {', '.join(map(repr, names))}")
-    return str(found[0])
+    return sheets[0]

@@ -1,6 +1,7 @@
 """Tables as files, in which a user's text stays text."""
 
 import gzip
+import io
 from typing import Any
 
 import pandas as pd
@@ -8,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from engine.errors import InputError
 from engine.graph.tables.spellings import FORMULA_START, PLAIN_NUMBER
 from engine.io.destinations import table_format
 
+_SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
 # Unless quoted, such a cell would be read as a comment, trimmed or broken in two.
 _FRAGILE = r'^[#%\s]|\s$|[\r\n\t,"]'
 
@@ -48,11 +51,26 @@ def to_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
     return top + _lines([_cells(column) for _, column in table.items()], separator)
 
 
+def _to_workbook(table: pd.DataFrame) -> bytes:
+    if len(table) >= _SHEET_ROWS or table.shape[1] > _SHEET_COLUMNS:
+        raise InputError(f"a table of shape {table.shape} does not fit a sheet; use .csv")
+    with pd.ExcelWriter(content := io.BytesIO(), "xlsxwriter") as book:
+        sheet = book.book.add_worksheet("Sheet1")
+        # Otherwise "=1+1" would become a formula, and an address a link.
+        sheet.add_write_handler(
+            str, lambda _, *cell: sheet.write_string(*cell) if cell[2] else None
+        )
+        table.to_excel(book, index=False)
+    return content.getvalue()
+
+
 def encode_table(table: pd.DataFrame, name: str) -> bytes:
     """The content of the file `name`, in the format that it asks for."""
     format = table_format(name)
     if format == "parquet":
         content = table.to_parquet(index=False)
+    elif format == "workbook":
+        content = _to_workbook(table)
     elif format == "json":
         content = table.to_json(orient="records", double_precision=15).encode()
     else:

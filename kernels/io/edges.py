@@ -21,6 +21,7 @@ class Assembled(NamedTuple):
     repeated: int  # Ordered pairs that were listed more than once.
     mutual: int  # With `mirror`: pairs listed in both directions,
     unequal: int  # and those of them whose two weights differ.
+    loops: int
 
 
 @jit
@@ -93,7 +94,7 @@ def _merge(
                 if weighted:
                     other_values[to] = values[at]
             keys, values, other_keys, other_values = other_keys, other_values, keys, values
-        at = kept = repeated = mutual = unequal = 0
+        at = kept = repeated = mutual = unequal = loops = 0
         while at < size:
             pair, listed, mirrored, forward, backward = keys[np.uint64(at)] >> 1, 0, 0, 0.0, 0.0
             while at < size and keys[np.uint64(at)] >> 1 == pair:
@@ -114,7 +115,8 @@ def _merge(
                 home_values[kept] = value
             degrees[np.uint64(pair >> bits)] += 1
             kept += 1
-        for index, tally in enumerate((kept, repeated, mutual, unequal)):
+            loops += pair >> bits == pair & (1 << bits) - 1
+        for index, tally in enumerate((kept, repeated, mutual, unequal, loops)):
             tallies[bucket, index] = tally
 
 
@@ -137,10 +139,10 @@ def assemble(
     bounds = np.append(slots[0], counts.sum())
     keys, values = np.empty(bounds[-1], np.int64), np.empty(bounds[-1] if len(listed) else 0)
     run_tasks(_deal, _PIECES, cost, *edges, slots, keys, values)
-    indptr, tallies = np.zeros(n_nodes + 1, np.int64), np.zeros((len(bounds) - 1, 4), np.int64)
+    indptr, tallies = np.zeros(n_nodes + 1, np.int64), np.zeros((len(bounds) - 1, 5), np.int64)
     run_tasks(_merge, len(tallies), cost, bounds, shift, bits, keys, values, indptr[1:], tallies)
 
-    kept, repeated, mutual, unequal = tallies.sum(0).tolist()
+    kept, repeated, mutual, unequal, loops = tallies.sum(0).tolist()
     index_type = np.int32 if kept < 2**31 else np.int64
     indices, data, ends = np.empty(kept, index_type), np.empty(kept), tallies[:, 0].cumsum()
 
@@ -153,4 +155,4 @@ def assemble(
 
     run_tasks(gather, len(tallies), kept)
     indptr = indptr.cumsum().astype(index_type)
-    return Assembled(indptr, indices, data, repeated, mutual // 2, unequal // 2)
+    return Assembled(indptr, indices, data, repeated, mutual // 2, unequal // 2, loops)

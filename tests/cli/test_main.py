@@ -82,7 +82,7 @@ def test_outputs_are_written_all_or_none(capsys):
 
 
 def test_csv_is_not_written_under_another_formats_name(capsys):
-    for name in "t.xlsx", "t.csv.bz2", "t.html":
+    for name in "t.bw", "t.bedgraph", "t.csv.bz2", "t.html":
         assert main(["entropy", "g.csv", "-o", name]) == 1
         assert "files are not written" in capsys.readouterr().err
 

@@ -225,3 +225,122 @@ def test_unclear_text_is_refused(tmp_path, text, options, message):
     (tmp_path / "map.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         read_contacts(tmp_path / "map.txt", **options)
+
+
+STARTS = 8_000_000 + 50_000 * np.arange(12)
+EDGES = [*STARTS, 8_600_000]
+
+
+def by_name(names, **options):
+    return pd.DataFrame(MAP, names, names).to_csv(sep="\t", **options)
+
+
+def bedgraph2(chrom="chr7", *extra):
+    pixels = zip(STARTS[ROWS], STARTS[COLUMNS], MAP[ROWS, COLUMNS], strict=True)
+    return lines((chrom, a, a + 50_000, chrom, b, b + 50_000, c, *extra) for a, b, c in pixels)
+
+
+HOMER = [f"chr7-{start}" for start in STARTS]
+PLACED = {
+    "HOMER": lines([("HiCMatrix", "Regions", *HOMER), *zip(HOMER, HOMER, *MAP.T, strict=True)]),
+    "Dekker": by_name(
+        [f"b{s}|hg19|chr7:{s + 1}-{s + 50_000}" for s in STARTS], index_label="12x12"
+    ),
+    "ranges": by_name([f"chr7:{s}-{s + 50_000}" for s in STARTS]),
+    "R": by_name(["8e+06", *map(str, STARTS[1:])], index_label=False),
+    "starts on top": by_name(STARTS, index=False),
+    "one-based": lines(("chr7", s + 1, s + 50_000, *r) for s, r in zip(STARTS, MAP, strict=True)),
+    "bedGraph2": bedgraph2(),
+    "bedGraph2, numbered": "chrom1\tstart1\tend1\tchrom2\tstart2\tend2\tcount\n" + bedgraph2(7),
+}
+
+
+@pytest.mark.parametrize("form", PLACED)
+def test_coordinates_in_the_file_are_kept(tmp_path, form):
+    (path := tmp_path / "map.txt").write_text(PLACED[form])
+    whole = read_contacts(path)
+    assert (whole.edges.tolist(), whole.resolution) == (EDGES, 50_000)
+    assert np.array_equal(whole.to_numpy(), MAP)
+    part = read_contacts(path, "chr7:8.1Mb-8.3Mb")
+    assert np.array_equal(part.to_numpy(), MAP[2:6, 2:6])
+    assert np.array_equal(part.reopen((part.chrom, 0, 10**9)).to_numpy(), MAP)
+
+
+def test_bedgraph2_with_balanced_counts(tmp_path):
+    (path := tmp_path / "map.bg2").write_text(bedgraph2("chr7", 0.5))
+    assert np.array_equal(read_contacts(path).to_numpy(), (MAP > 0) / 2)
+    assert np.array_equal(read_contacts(path, balance=False).to_numpy(), MAP)
+
+
+def test_hic_pro_is_cut_into_its_chromosomes(tmp_path):
+    for kind in "raw", "iced":
+        (tmp_path / kind / "100").mkdir(parents=True)
+    (path := tmp_path / "iced/100/s_100_iced.matrix").write_text(lines(triples(first=1)))
+    with pytest.raises(InputError, match=r"_abs\.bed"):
+        read_chromosomes(path)
+    bins = [(f"chr{1 + i // 7}", i % 7 * 100, i % 7 * 100 + 100, i + 1) for i in range(12)]
+    (table := tmp_path / "raw/100/s_100_abs.bed").write_text(lines(bins))
+    first, second = read_chromosomes(path)
+    assert np.array_equal(first.to_numpy(), MAP[:7, :7])
+    assert np.array_equal(second.to_numpy(), MAP[7:, 7:])
+    assert (second.chrom, second.edges[0], second.edges[-1]) == ("chr2", 0, 500)
+    (other := tmp_path / "from_zero.txt").write_text(lines(triples()))
+    with pytest.raises(InputError, match=r"line 1: .* from 1 to 12"):
+        read_chromosomes(other, bins=table)
+    assert np.array_equal(read_contacts(other, 2, first_bin=0, bins=table).to_numpy(), MAP[7:, 7:])
+
+
+@pytest.mark.parametrize("content", [lines(triples()), lines(MAP)], ids=["pixels", "dense"])
+def test_bins_numbered_within_a_region(tmp_path, content):
+    (tmp_path / "m.txt").write_text(content)
+    (tmp_path / "m_regions.bed").write_text(lines(("chr7", s, s + 50_000) for s in STARTS))
+    found = read_contacts(tmp_path / "m.txt")
+    assert (found.chrom, found.edges.tolist()) == ("chr7", EDGES)
+    assert np.array_equal(found.to_numpy(), MAP)
+
+
+def cool_at(path, starts, matrix=MAP, **columns):
+    import cooler
+
+    bins = pd.DataFrame({"chrom": "chr7", "start": starts, "end": starts + 50_000, **columns})
+    pixels = {"bin1_id": ROWS, "bin2_id": COLUMNS, "count": matrix[ROWS, COLUMNS]}
+    cooler.create_cooler(str(path), bins, pd.DataFrame(pixels), dtypes={"count": float})
+    return path
+
+
+@pytest.mark.parametrize("power", [1, -1])
+def test_weights_are_applied_the_way_that_evens_the_rows(tmp_path, power):
+    bias = np.random.default_rng(0).lognormal(size=12)
+    path = cool_at(tmp_path / "m.cool", STARTS, MAP * np.outer(bias, bias), KR=bias**power)
+    np.testing.assert_allclose(read_contacts(path).to_numpy(), MAP)
+
+
+def test_a_cool_file_of_one_region(tmp_path):
+    path = cool_at(tmp_path / "m.cool", STARTS, weight=1.0)
+    assert read_contacts(path).edges.tolist() == EDGES
+    with pytest.raises(InputError, match="cover 8,000,000 to 8,600,000"):
+        read_contacts(path, "chr7:1Mb-2Mb")
+
+
+def test_a_gap_between_bins_is_left_empty(tmp_path):
+    starts = STARTS + 5_000_000 * (np.arange(12) >= 8)
+    found = read_contacts(cool_at(tmp_path / "m.cool", starts, weight=1.0))
+    assert (np.diff(found.edges) == 50_000).all()
+    stored = np.searchsorted(found.edges, starts)
+    assert np.array_equal(found.to_numpy()[np.ix_(stored, stored)], MAP)
+    assert (found.to_numpy().sum(), found.weights.sum()) == (MAP.sum(), 12)
+
+
+def test_hicexplorer(tmp_path):
+    import h5py
+    import hdf5plugin
+
+    upper = sparse.csr_array(np.triu(MAP))
+    arrays = {f"matrix/{name}": getattr(upper, name) for name in ("data", "indices", "indptr")}
+    arrays |= {"intervals/start_list": STARTS, "intervals/end_list": STARTS + 50_000}
+    arrays |= {"intervals/chr_list": [b"2L"] * 9 + [b"X"] * 3, "correction_factors": MAP[0]}
+    with h5py.File(path := tmp_path / "m.h5", "w") as file:
+        for name, array in arrays.items():
+            file.create_dataset(name, data=np.array(array), **hdf5plugin.Blosc())
+    assert np.array_equal(read_contacts(path, "chr2L").to_numpy(), MAP[:9, :9])
+    assert read_contacts(path, "X").edges.tolist() == EDGES[9:]

@@ -5,6 +5,7 @@ handing a Python value or a NumPy array to one of its functions.
 """
 
 import contextlib
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,9 @@ import pyarrow.compute as pc
 
 from engine.arrays import Array
 
-_REPAYS_PANDAS = 200_000  # Strings.
+
+def _pandas_pays(n_strings: int) -> bool:
+    return n_strings > 200_000 or "pandas" in sys.modules
 
 
 def is_text(cells: Any) -> bool:
@@ -32,8 +35,10 @@ def as_text(cells: Any) -> Any:
 def numpy_of(cells: Any, missing: float = 0) -> Array:
     """Strings, flags, integers or float64. A number that is null becomes `missing`."""
     if is_text(cells):
-        many = len(cells) > _REPAYS_PANDAS
-        return cells.to_numpy(zero_copy_only=False) if many else np.array(cells.to_pylist(), object)
+        direct = _pandas_pays(len(cells))
+        return (
+            cells.to_numpy(zero_copy_only=False) if direct else np.array(cells.to_pylist(), object)
+        )
     if pa.types.is_boolean(cells.type):
         return numpy_of(cells.cast(pa.uint8())).view(bool)
     kind = np.dtype(str(cells.type))
@@ -53,7 +58,7 @@ def arrow_of(numbers: Array) -> pa.Array:
 
 
 def strings(words: Sequence[str]) -> pa.Array:
-    if len(words) > _REPAYS_PANDAS:
+    if _pandas_pays(len(words)):
         return pa.array(words, pa.string())
     encoded = [word.encode() for word in words]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)

@@ -71,17 +71,16 @@ def assemble(
     matrix = sparse.csr_array((found.data, found.indices, found.indptr), (n, n))
     if weights is not None and found.repeated and events is None:
         source.note(f"the weights of repeated edges were added up ({found.repeated:,} pairs)")
+    n_pairs = (len(found.data) - found.loops) // 2
     advice = "the graph is read as undirected, unless you set the directed option"
     if directed is None and edges.triangle:
         source.note(f"the matrix has only one triangle; {advice}")
     elif directed is None and found.unequal:
         pairs = f"{found.unequal:,} pairs have another weight in each direction"
         source.note(f"{pairs}, and keep the larger; {advice}")
-    elif directed is None and edges.directed is None and found.mutual:
-        n_pairs = (matrix.nnz - len(np.unique(sources[sources == targets]))) // 2
-        if found.mutual < n_pairs:
-            pairs = f"{found.mutual:,} of {n_pairs:,} pairs are listed in both directions"
-            source.note(f"{pairs}, and count once; {advice}")
+    elif directed is None and edges.directed is None and 0 < found.mutual < n_pairs:
+        pairs = f"{found.mutual:,} of {n_pairs:,} pairs are listed in both directions"
+        source.note(f"{pairs}, and count once; {advice}")
     return matrix, events
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,10 +13,10 @@ from scipy import sparse
 from engine.arrays import Array
 from engine.errors import InputError
 from engine.graph.tables import headings
-from engine.graph.tables.columns import as_text, matches, numerals, numpy_of
+from engine.graph.tables.columns import as_text, is_text, matches, numerals, numpy_of
 from engine.graph.tables.edges import Edges
 from engine.graph.tables.origin import Origin
-from engine.graph.tables.spellings import MISSING
+from engine.graph.tables.spellings import MISSING, is_number
 from engine.graph.tables.table import Table
 
 USUAL_EDGE_COLUMNS = 4  # KONECT's: two ends, a weight and a time.
@@ -61,7 +62,7 @@ def match_sides(source: Origin, rows: list[Any], columns: list[Any]) -> tuple[li
     """The nodes' names, and an index that puts the columns in the rows' order."""
     if rows == columns:
         return rows, slice(None)
-    for spell in str, _as_r_heading:
+    for spell in str, _as_r_heading, _folded:
         place = {spell(name): at for at, name in enumerate(columns)}
         if len(place) == len(rows) and place.keys() == set(map(spell, rows)):
             return rows, [place[spell(name)] for name in rows]
@@ -76,6 +77,10 @@ def match_sides(source: Origin, rows: list[Any], columns: list[Any]) -> tuple[li
 def _as_r_heading(name: Any) -> str:
     """R turns the headings "1 a" and "1-a" into "X1.a"."""
     return re.sub(r"^X(?=[\d._])", "", re.sub(r"\W", ".", str(name)))
+
+
+def _folded(name: Any) -> str:
+    return unicodedata.normalize("NFKC", str(name)).casefold()
 
 
 def with_numbered_header(table: Table) -> Table:
@@ -107,7 +112,7 @@ def holds_entries(table: Table, column: int) -> bool:
 
 def edges_of_square(table: Table, insist: bool) -> Edges | None:
     """None unless the table is a matrix. With `insist` the user has said that it is."""
-    table = with_numbered_header(table)
+    table = _columns_that_rows_name(with_numbered_header(table))
     n, width = len(table), len(table.columns)
     sides = width - n  # Columns of names.
     if sides not in (0, 1) or (n < 2 and not insist):
@@ -118,7 +123,8 @@ def edges_of_square(table: Table, insist: bool) -> Edges | None:
     certain = insist or same_names or width > _MOST_EDGE_COLUMNS
     if not certain and top and headings.name_edges(top if sides == 0 else table.header or ()):
         return None
-    if not insist and not all(holds_entries(table, column) for column in range(sides, width)):
+    probed = range(sides, min(width, _MOST_EDGE_COLUMNS))
+    if not insist and not all(holds_entries(table, column) for column in probed):
         return None
     try:
         matrix = table.block(range(sides, width), "entry")
@@ -139,8 +145,32 @@ def edges_of_square(table: Table, insist: bool) -> Edges | None:
         matrix = matrix[:, order]
     if names and len(set(names)) < n:
         raise table.source.error("the matrix has two rows or columns of one name")
+    if names and str(names[-1]).casefold() in ("total", "sum", "all", "grand total"):
+        table.source.note(f"{names[-1]!r} was read as a node; delete it if it sums the others")
     edges = edges_of_matrix(table.source, matrix, names)
     return replace(edges, numbered=names is None or is_counter(names))
+
+
+def _columns_that_rows_name(table: Table) -> Table:
+    """Headings that name the rows make a matrix, wherever its names are and whatever is beside it."""
+    place = {name: at for at, name in enumerate(table.header or ()) if not is_number(name)}
+    for side in (0, len(table.columns) - 1) if 2 < len(table) < 2 * len(place) else ():
+        names = table.columns[side].to_pylist() if is_text(table.columns[side]) else []
+        found = [place[name] for name in dict.fromkeys(names) if name in place]
+        if len(found) < max(3, len(table) / 2) or (
+            side == 0 and len(table) + 1 == len(table.columns)
+        ):
+            continue
+        if len(found) < len(table):
+            odd = next((row for row, name in enumerate(names) if name not in place), len(found))
+            raise table.error("this row of the matrix has no column of its own", odd)
+        for idle in sorted({*table.filled()} - {side, *found}):
+            if table.is_numeric(idle):
+                raise table.source.error(f"{table.title(idle)} of the matrix has no row")
+            table.source.note(f"{table.title(idle)} is no part of the matrix, and was left out")
+        columns = [table.columns[at] for at in (side, *found)]
+        return replace(table, columns=columns, header=("", *names))
+    return table
 
 
 def _settles_as_matrix(table: Table, matrix: Array, sides: int) -> bool:
