@@ -25,10 +25,7 @@ _FORMATS = {
     "graphml": _Format(".graphml", rb"\s*<(\?xml|graphml)", binary=True),
     "gml": _Format(".gml", rb"\s*((Creator|Version|#)[^\r\n]*[\r\n]\s*+)*graph\s*\["),
     "pajek": _Format(".paj .clu", rb"([^*]*+\*)+?(?<!\S\*)(network|vertices|partition)\s"),
-    "dimacs": _Format(
-        ".clq .dimacs",
-        rb"\s*(c(?=\s)[^\r\n]*[\r\n]\s*+)*p\s+(edges?|col|clq|sp|max)\s+\d+[ \t]+\d",
-    ),
+    "dimacs": _Format(".clq", rb"\s*(c(?=\s)[^\r\n]*+\s++)*p\s+(edges?|col|clq|sp|max)(\s+\d+){2}"),
     "sif": _Format(".sif"),
     "adjlist": _Format(".adjlist"),
     "matrix": _Format(""),

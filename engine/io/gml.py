@@ -1,5 +1,6 @@
 """GML, through igraph."""
 
+import html
 import re
 import tempfile
 import warnings
@@ -12,7 +13,7 @@ from engine.io.networks import Network, take_names
 from engine.io.sources import Source
 
 _GML_TROUBLE = re.compile(
-    rb'(?P<text>"[^"]*")|#.*|\bdirected\s+(?P<flag>\d+)|(?P<graph>\bgraph\s*\[)'
+    rb'"[^"]*"|#.*|\bdirected\s+(?P<flag>\d+)|(?P<graph>\bgraph\s*\[)'
     rb'|\b(?:id|source|target)\s+(?P<id>\d{16,}|"[^"]*"|[A-Za-z_][^\s\]]*)'
     rb"|(?P<point>\.(?<=\d\.)(?=[eE\s]))"
 )
@@ -25,8 +26,6 @@ def read_gml(source: Source) -> Network:
     stand_ins: dict[bytes, int] = {}
 
     def mend(found: re.Match[bytes]) -> bytes:
-        if found["text"]:  # igraph knows the named entities only; networkx writes numbered ones.
-            return re.sub(rb"&#(\d{1,7}|x[0-9a-fA-F]{1,5});", _entity, found[0])
         if found["flag"]:
             flags.append(found["flag"] != b"0")
             return b"is" + found[0]
@@ -39,9 +38,10 @@ def read_gml(source: Source) -> Network:
         return found[0] + b"0" if found["point"] else found[0]
 
     graph = _load_gml(source, _GML_TROUBLE.sub(mend, source.data))
-    if len(graphs) > 1:
+    if len(graphs) > 1:  # igraph would read the first alone.
         raise source.error("several graphs are not read; save one")
     nodes, edges = ({name: s[name] for name in s.attributes()} for s in (graph.vs, graph.es))
+    nodes = {name: [*map(_unescaped, cells)] for name, cells in nodes.items()}
     if stand_ins and "id" in nodes:
         written = {number: text.decode() for text, number in stand_ins.items()}
         nodes["id"] = [written.get(number, number) for number in nodes["id"]]
@@ -52,11 +52,9 @@ def read_gml(source: Source) -> Network:
     return Network(source, names, nodes, ends, edges, np.where(np.isnan(own), directed, own > 0))
 
 
-def _entity(found: re.Match[bytes]) -> bytes:
-    code = int(found[1][1:], 16) if found[1].startswith(b"x") else int(found[1])
-    if not 0 < code <= 0x10FFFF:
-        return found[0]
-    return {34: b"&quot;", 38: b"&amp;"}.get(code) or chr(code).encode(errors="replace")
+def _unescaped(cell: Any) -> Any:
+    """igraph knows the named entities only; networkx writes numbered ones."""
+    return re.sub(r"&#\w+;", lambda x: html.unescape(x[0]), cell) if isinstance(cell, str) else cell
 
 
 def _load_gml(source: Source, data: bytes) -> Any:

@@ -11,6 +11,7 @@ from engine.graph.graph import Graph
 from engine.graph.tables.edge_tables import Choices, edges_of_table
 from engine.graph.tables.edges import Edges, Weight, assemble
 from engine.graph.tables.frames import FRAME, matrix_of_frame, table_of_frame
+from engine.graph.tables.headings import weight_attribute
 from engine.graph.tables.matrices import edges_of_matrix, edges_of_square
 from engine.graph.tables.origin import Origin
 from engine.io import list_files, matrix_files
@@ -98,12 +99,14 @@ def _edges_of_file(
     if format == "mtx":
         return matrix_files.read_matrix_market(source, directed)
     if format == "pajek":
-        return read_pajek(source)
+        network = read_pajek(source)
+        attributes = [] if network.weights is None else ["weight"]
+        weight_attribute(source, attributes, attributes, choices.weight)  # Refuses any other.
+        return network
     if format == "dimacs":
         return list_files.read_dimacs(source)
     if format in ("sif", "adjlist"):
-        reader = list_files.read_sif if format == "sif" else list_files.read_adjacency_list
-        return reader(source, checked_separator(separator))
+        return list_files.read_lists(source, format, checked_separator(separator))
     if format == "table":
         source, weight = list_files.without_dictionaries(source, choices.weight)
         choices = choices._replace(weight=weight)

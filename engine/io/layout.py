@@ -19,9 +19,11 @@ from engine.graph.tables.matrices import is_counter
 from engine.graph.tables.spellings import MISSING, is_number
 from engine.io.sources import Source
 
-_SAMPLE_LINES, _SAMPLE_BYTES, _TITLE_LINES = 200, 1 << 18, 10
-_LINE = rb"[^\r\n]*+(?:\r\n?|\n|\Z)"
+_SAMPLE_LINES, _SAMPLE_BYTES, _TITLE_LINES = 200, 1 << 14, 10
+_LINES = rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){0,%d}+"
+_COMMENTS = rb"(?:\s*+[#%][^\r\n]*+)*+\s*"
 Rows = list[list[str]]
+NumberedRow = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -38,38 +40,28 @@ def recognise(
     source: Source, separator: str | None = None, header: bool | None = None, hashtags: bool = False
 ) -> Layout:
     """How the table in a decoded `source` is laid out. Options that are not None are believed."""
-    separator = checked_separator(separator)
     hashtags = hashtags or _has_hashtags(source.data)
-    head = _head(source.data)
-    if hint := re.match(rb'(?i)"?sep=(.)"?[^\w\r\n]*(?=[\r\n])', head):  # Excel's.
-        separator, head = separator or hint[1].decode(), head[hint.end() :]
-    separator = separator or _separator(source, head, hashtags)
+    stop = _after(source.data, _COMMENTS) + _SAMPLE_BYTES
+    head = source.data[: _after(source.data, _LINES % (_TITLE_LINES + 2), stop)]
+    separator = checked_separator(separator) or _separator(source, head, hashtags)
     sample = _sample(head, separator, hashtags)
     if not sample:
         raise source.error("there are no rows, only comments or empty lines")
     lines, rows = list(sample), list(sample.values())
-    width = _usual([len(row) for row in rows])
+    width = _usual(rows)
     top = _top(rows, width)
-    if header is None:
-        header = _is_header(rows[top], rows[top + 1 :])
-    if top:
-        title = separator.join(rows[0]).strip(separator)[:60]
-        skipped = (
-            f"line {lines[0]} was" if top == 1 else f"lines {lines[0]} to {lines[top - 1]} were"
-        )
-        source.note(f"{skipped} skipped as a title: {title!r}")
+    header = _is_header(rows[top], rows[top + 1 :]) if header is None else header
+    for line, row in zip(lines[:top], rows, strict=False):
+        source.note(f"line {line} was skipped as a title: {' '.join(row).strip()[:60]!r}")
     if len(rows) == top + header:
         raise source.error("there is a header, but no rows below it")
     line, body = lines[top + header], rows[top + header :]
-    offset = _after_lines(source.data, line - 1)
+    offset = _after(source.data, _LINES % (line - 1))
     names = rows[top] if header else _commented(source, offset, separator, body)
-    if names is not None:
-        if len(names) == width - 1 and all(row[-1] for row in body):
-            names = ["", *names]  # R leaves the column of row names without a heading.
-        width = max(width, _filled(names))
-        names = [*names, *[""] * width][:width]
-    width = max(_filled(row[:width]) for row in [names or [], *rows[top:]])
-    found = None if names is None else tuple(names[:width])
+    if names and len(names) == width - 1 and all(row[-1] for row in body):
+        names = ["", *names]  # R leaves the column of row names without a heading.
+    width = max(_filled(names or []), *(_filled(row[:width]) for row in body))
+    found = None if names is None else (*names, *[""] * width)[:width]
     return Layout(separator, found, width, offset, line, hashtags)
 
 
@@ -80,30 +72,20 @@ def checked_separator(separator: str | None) -> str | None:
     return separator
 
 
-def numbered_rows(tidied: Array, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line that it starts on, from 1. Unlike Arrow, this takes ragged rows."""
+def numbered_rows(tidied: Array, separator: str, first: int = 1) -> Iterator[NumberedRow]:
+    """Each row with the line that it starts on. Unlike Arrow, this takes ragged rows."""
     reader = csv.reader(io.StringIO(tidied.tobytes().decode(), newline=""), delimiter=separator)
-    line = 1
+    line = first
     with contextlib.suppress(csv.Error):  # A cell above its limit, as under a wrong separator.
         for row in reader:
             if row:
                 yield line, row
-            line = reader.line_num + 1
+            line = reader.line_num + first
 
 
-def _after_lines(data: bytes, count: int, start: int = 0) -> int:
-    found = re.compile(rb"(?:%s){0,%d}+" % (_LINE, count)).match(data, start)
-    return found.end() if found else start
-
-
-def _head(data: bytes) -> bytes:
-    """The opening comments, and enough lines below them to judge by."""
-    comments = re.match(rb"(?:[ \t]*(?:[#%]|(?=[\r\n]))" + _LINE + rb")*+", data)
-    start = comments.end() if comments else 0
-    stop = _after_lines(data, _TITLE_LINES + 2, start)
-    if (stop - start) * _SAMPLE_LINES > _SAMPLE_BYTES * _TITLE_LINES:
-        return data[:stop]
-    return data[: _after_lines(data, _SAMPLE_LINES, start)]
+def _after(data: bytes, lines: bytes, start: int = 0) -> int:
+    """The offset at which a run of such lines ends."""
+    return next(re.compile(lines).finditer(data, min(start, len(data)))).end()
 
 
 def _sample(text: bytes, separator: str, hashtags: bool) -> dict[int, list[str]]:
@@ -124,53 +106,41 @@ def _has_hashtags(data: bytes) -> bool:
 
 def _commented(source: Source, offset: int, separator: str, body: Rows) -> list[str] | None:
     """The headings in the comment above the first row, as NumPy and SNAP write them."""
-    above = source.data[:offset].rstrip().splitlines()[-1:]
-    if not above or not above[0].lstrip().startswith((b"#", b"%")):
+    above = b"".join(source.data[:offset].rstrip().splitlines()[-1:]).lstrip()
+    words = _sample(above.lstrip(b"#% \t"), separator, True).get(1, [])
+    if not above.startswith((b"#", b"%")) or len(words) != len(body[0]):
         return None
-    words = _sample(above[0].lstrip(b"#% \t"), separator, True).get(1, [])
-    if len(words) != len(body[0]):
-        return None
-    if re.match(rb"[#%][^\W\d]", above[0]) and _recurs(words, body):
-        source.note(f"{above[0].decode()!r} was skipped as a comment; quote a name that starts so")
+    if re.match(rb".[^\W\d]", above) and _recurs(words, body):
+        source.note(f"{above.decode()!r} was skipped as a comment; quote a name that starts so")
     return words if _mostly_known(words) else None
 
 
 def _filled(row: list[str]) -> int:
-    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+    return next((count for count in range(len(row), 0, -1) if row[count - 1]), 0)
 
 
-def _usual(widths: list[int]) -> int:
+def _usual(rows: Rows) -> int:
     """The commonest width; of two as common, that of the earlier row with several cells."""
-    counts = Counter(widths)
+    counts = Counter(map(len, rows))
     return max(counts, key=lambda width: (counts[width], width > 1))
 
 
 def _separator(source: Source, head: bytes, hashtags: bool) -> str:
-    unquoted = re.sub(rb'"[^"\r\n]*"', b"", head)
-    rows = {
-        mark: list(_sample(head, mark, hashtags).values())
-        for mark in "\t;,| "
-        if mark.encode() in unquoted
-    }
+    unquoted = re.sub(rb'"[^"\r\n]*"', b"", head).decode()
+    rows = {m: [*_sample(head, m, hashtags).values()] for m in "\t;,| " if m in unquoted}
     fits, widths = {}, {}
     for mark, each in rows.items():
-        counts = [len(row) for row in each] or [0]
-        widths[mark] = _usual(counts)
-        if 2 * sum(count > 1 for count in counts) >= len(counts) and widths[mark] > 1:
-            fits[mark] = counts.count(widths[mark]) / len(counts)
-    if not fits:
-        return ","
+        if 2 * sum(len(row) > 1 for row in each) >= len(each) > 0:
+            widths[mark] = _usual(each)
+            fits[mark] = sum(len(row) == widths[mark] for row in each) / len(each)
     # Spaces and bars occur inside names far more often than the other three do.
-    if strong := [mark for mark in "\t;," if mark in fits]:
-        best = max(strong, key=fits.__getitem__)
-    else:
-        best = max(fits, key=lambda mark: (fits[mark], -widths[mark]))
+    strong = max((mark for mark in fits if mark in "\t;,"), key=fits.__getitem__, default=None)
+    best = strong or max(fits, key=lambda mark: (fits[mark], -widths[mark]), default=",")
     if " " in fits and widths[" "] > widths[best] and all(map(is_number, rows[" "][-1])):
         return " "  # Numbers parted by both spaces and tabs, or with decimal commas.
-    if best == ";" and fits.get(",") == fits[";"]:
-        wordy = [cell for cell in rows[";"][-1] if not re.fullmatch(r"[\d.,\s+eE-]+", cell)]
-        if any(re.search(r",\S", cell) for cell in wordy):
-            raise source.error("both ; and , could part the columns; set the separator option")
+    tied = best == ";" and fits.get(",") == fits[";"]
+    if tied and any(re.search(r",\S", x) and re.search(r"[^\d.,\s+eE-]", x) for x in rows[";"][-1]):
+        raise source.error("both ; and , could part the columns; set the separator option")
     return best
 
 
@@ -181,84 +151,60 @@ def _mostly_known(row: list[str]) -> bool:
 
 def _top(rows: Rows, width: int) -> int:
     """The first row of the table, header included."""
+    shaped = []
     for index, row in enumerate(rows[:_TITLE_LINES]):
         below = rows[index + 1 :]
-        if _heads_a_matrix(row, below):
-            return index
         if _recurs(row, below) or all(is_number(cell) for cell in row if cell):
-            break
+            return [*shaped, index][0]  # If it is broken, that is an error, not a title to skip.
         if len(row) >= width - 1 and _mostly_known(row) and _is_header(row, below):
             return index
-    for index, row in enumerate(rows[:_TITLE_LINES]):
-        below = rows[index + 1 :]
-        shaped = len(row) == width and sum(map(bool, row)) >= min(2, _filled(rows[-1]))
-        # A broken first row is an error to report, not a title to skip.
-        broken = all(is_number(cell) for cell in row if cell) or (
-            len(row) < width and _recurs(row, below)
-        )
-        if shaped or broken or _filled(row) == width:
-            return index
-    return 0
+        if width in (len(row), _filled(row)) and sum(map(bool, row)) >= min(2, _filled(rows[-1])):
+            shaped.append(index)
+    return [*shaped, 0][0]
 
 
 def _recurs(row: list[str], below: Rows) -> bool:
-    return not set(filter(None, row[:2])).isdisjoint(
-        itertools.chain.from_iterable(each[:2] for each in below)
-    )
+    return not set(filter(None, row[:2])).isdisjoint(cell for each in below for cell in each[:2])
+
+
+def _over_numbers(column: int, below: Rows) -> bool:
+    cells = [x for each in below for x in each[column : column + 1] if x.casefold() not in MISSING]
+    return sum(map(is_number, cells)) >= 0.9 * len(cells) > 0
 
 
 def _is_header(row: list[str], below: Rows) -> bool:
-    if _heads_a_matrix(row, below):
+    if numbers := [*filter(is_number, row)]:
+        # pandas leaves no heading over the index, and counts the columns.
+        counted = not row[0] and is_counter(numbers) and all(each[0] for each in below)
+        return counted or _numbers_head_a_matrix(row, below)
+    words = [at for at, cell in enumerate(row) if cell.casefold() not in (*MISSING, "inf")]
+    over_numbers = [row[at] for at in words if _over_numbers(at, below)]
+    if len(over_numbers) > 1 or (not row[0] and (over_numbers or not below)):  # Of a matrix.
         return True
-    over_numbers = [
-        cell
-        for column, cell in enumerate(row)
-        if cell.casefold() not in MISSING
-        and not is_number(cell)
-        and (cells := [each[column] for each in below if len(each) > column and each[column]])
-        and sum(map(is_number, cells)) >= 0.9 * len(cells)
-    ]
-    if any(map(is_number, row)):  # pandas leaves no heading over the index, and counts columns.
-        numbers = [*filter(is_number, row)]
-        return not row[0] and is_counter(numbers) and all(each[0] for each in below or [[""]])
-    if len(over_numbers) > 2 or (not row[0] and (over_numbers or not below)):  # Of a matrix.
-        return True
-    if any(headings.key(cell) in (*headings.WEIGHTS, *headings.TIMES) for cell in over_numbers):
+    if headings.find(over_numbers, (*headings.WEIGHTS, *headings.TIMES)):
         return True
     if headings.find(row, headings.SOURCES) and headings.find(row, headings.TARGETS):
-        others = [each for each in below if each != row]
-        return not all(_recurs([cell], others) for cell in row[:2])
-    if _recurs(row, below):
-        return False
-    if over_numbers:
-        return True
+        return not all(_recurs([cell], [each for each in below if each != row]) for cell in row[:2])
     # Nodes may well be called n1 and n2, or x and y; then others are called the like.
     shapes = {_shape(cell) for each in below for cell in each[:2]}
     known = _mostly_known(row) or any(map(headings.names_a_thing, row[:2]))
-    return bool(below) and known and _shape(row[0]) not in shapes
+    likely = over_numbers or (below and known and _shape(row[0]) not in shapes)
+    return bool(likely) and not _recurs(row, below)
 
 
 def _shape(cell: str) -> str:
     return re.sub(r"\d+$|[a-zA-Z]$", "*", cell)
 
 
-def _heads_a_matrix(row: list[str], below: Rows) -> bool:
-    """Whether the same names run along the top and down the side of a block of numbers."""
-    if not below or len(row) < 3 or not all(map(_is_entry, below[0][1:])):
+def _numbers_head_a_matrix(row: list[str], below: Rows) -> bool:
+    """Whether they run down the side too. R writes no corner above them."""
+    side = {each[0] for each in below}
+    if len(row) < 3 or len(side) < max(len(below), min(len(row) - 1, _TITLE_LINES)):
         return False
-    corner = _filled(row) == _filled(below[0]) or len(row) >= len(below[0])  # R writes none.
-    top, side = row[corner : _filled(row)], [each[0] for each in below]
-    if not min(len(top), _TITLE_LINES) <= len(side) <= len(top) or len(set(top)) < len(top):
-        return False
-    if not set(side) <= set(top) or (corner and is_number(row[0])):
-        return False
-    if not corner or row[0].casefold() not in MISSING or not all(map(is_number, top)):
-        return True
+    if len(row) == len(below[0]) - 1:
+        return side <= set(row)
     # A symmetric matrix with a blank diagonal starts alike. Its entries do not count upwards.
-    numbers = [float(cell.replace(",", ".")) for cell in top]
-    blank_diagonal = below[0][1:2] == [row[0]]
-    return numbers == sorted(numbers) or not blank_diagonal
-
-
-def _is_entry(cell: str) -> bool:
-    return is_number(cell) or cell.casefold() in MISSING or cell.casefold() == "inf"
+    rising = all(
+        a.isdecimal() and (len(a), a) < (len(b), b) for a, b in itertools.pairwise(row[1:])
+    )
+    return side <= set(row[1:]) and not is_number(row[0]) and (below[0][1:2] != row[:1] or rising)

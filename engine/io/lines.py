@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import Array
-from engine.graph.tables.columns import arrow_of, matches, numpy_of
+from engine.graph.tables.columns import arrow_of, long_string, matches, numpy_of
 from engine.graph.tables.table import Table
 from engine.io.sources import Source
 
@@ -36,16 +36,15 @@ class Lines:
 
     def words(self, separator: str | None = None) -> tuple["Lines", Array]:
         """Every word, and its place in its line."""
-        split = pc.split_pattern(self.text, separator) if separator else None
-        split = pc.ascii_split_whitespace(self.text) if split is None else split
-        text = pc.ascii_trim_whitespace(split.flatten()) if separator else split.flatten()
+        spaced = separator in (None, " ")
+        split = (
+            pc.ascii_split_whitespace(self.text)
+            if spaced
+            else pc.split_pattern(self.text, separator)
+        )
         lines = np.repeat(self.numbers, numpy_of(pc.list_value_length(split)))
-        words = Lines(self.source, text, lines)
-        if not (filled := numpy_of(pc.binary_length(text)) > 0).all():
-            words = words[filled]
-        starts = np.flatnonzero(np.diff(words.numbers, prepend=0))
-        firsts = np.repeat(starts, np.diff(starts, append=len(words)))
-        return words, np.arange(len(words)) - firsts
+        words = _filled(self.source, split.flatten(), lines)
+        return words, np.arange(len(words)) - words.numbers.searchsorted(words.numbers)
 
     def table(self) -> Table:
         return Table(self.source, [pa.chunked_array([self.text])], None, self.numbers.item)
@@ -55,14 +54,13 @@ class Lines:
             raise self.source.error(problem, int(self.numbers[wrong.argmax()]))
 
 
+def _filled(source: Source, text: pa.Array, numbers: Array) -> Lines:
+    lines = Lines(source, pc.ascii_trim_whitespace(text), numbers)
+    return lines if (kept := numpy_of(pc.binary_length(lines.text)) > 0).all() else lines[kept]
+
+
 def lines_of(source: Source, comments: str = "") -> Lines:
     """The lines that hold anything, but for those that start with one of `comments`."""
-    data = source.data
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
-    whole = pa.Array.from_buffers(pa.large_string(), 1, buffers)
-    text = pc.ascii_trim_whitespace(pc.split_pattern(whole, "\n").flatten())
-    kept = numpy_of(pc.binary_length(text)) > 0
-    for mark in comments:
-        kept &= ~numpy_of(pc.starts_with(text, mark))
-    return Lines(source, text, np.arange(1, len(text) + 1))[kept]
+    text = pc.split_pattern(long_string(source.with_line_feeds()), "\n").flatten()
+    lines = _filled(source, text, np.arange(1, len(text) + 1))
+    return lines[~lines.matching(f"^[{comments}]")] if comments else lines

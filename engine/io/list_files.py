@@ -15,28 +15,19 @@ from engine.io.sources import Source
 _FIELD = rb"['\"](%s)['\"]: *(?:np\.\w+\()?(%s)"
 
 
-def read_adjacency_list(source: Source, separator: str | None) -> Edges:
-    """A node, then its neighbours."""
-    lines = lines_of(source, "#").without(r"\s#\s.*")
-    if separator is None and not lines.matching(" ").any():
-        separator = next((mark for mark in "\t;," if lines.matching(mark).any()), None)
-    return _from_lists(*lines.words(separator), first_target=1)
-
-
-def read_sif(source: Source, separator: str | None) -> Edges:
-    """A node, then a relation and its targets, if it has any."""
+def read_lists(source: Source, format: str, separator: str | None) -> Edges:
+    """Each line is a node and then its neighbours. SIF puts a relation between the two."""
+    is_sif = format == "sif"
+    lines = lines_of(source) if is_sif else lines_of(source, "#").without(r"\s#\s.*")
     # By Cytoscape's rule, names hold spaces only if the file has a tab.
-    words, places = lines_of(source).words(separator or ("\t" if b"\t" in source.data else None))
-    words.refuse((places == 1) & (np.r_[places[1:], 0] == 0), "a relation needs a target")
-    return _from_lists(words, places, first_target=2)
-
-
-def _from_lists(words: Lines, places: Array, first_target: int) -> Edges:
+    marks = (mark for mark in ("\t" if is_sif else "\t ;,") if lines.matching(mark).any())
+    words, places = lines.words(separator or next(marks, None))
+    words.refuse(is_sif & (places == 1) & (np.r_[places[1:], 0] == 0), "a relation needs a target")
     if not len(words):
-        raise words.source.error("there are no rows, only comments or empty lines")
-    heads, listed = places == 0, places >= first_target
+        raise source.error("there are no rows, only comments or empty lines")
+    heads, listed = places == 0, places > is_sif
     nodes, targets, names = number_nodes(*(words[at].table().columns[0] for at in (heads, listed)))
-    note_doubtful_spellings(words.source, names, "nodes")
+    note_doubtful_spellings(source, names, "nodes")
     return Edges(nodes[heads.cumsum()[listed] - 1], targets, None, numpy_of(names), None)
 
 
@@ -74,11 +65,8 @@ def without_dictionaries(source: Source, weight: Weight) -> tuple[Source, Weight
     fields = re.findall(_FIELD % (rb"[^'\"]+", rb"[-\d.]"), source.data)
     numeric = [name.decode() for name in dict(fields)]
     name = headings.weight_attribute(source, numeric, numeric, weight)
-    wanted = re.compile(_FIELD % (re.escape(name or "").encode(), rb"[^,)}]+"))
-
-    def replace(found: re.Match[bytes]) -> bytes:
-        given = wanted.search(found[2])
-        return found[1] + (given[2] if given else b"1") if name else b""
-
-    data = re.sub(rb"([ \t,])(\{[^\r\n]*\})", replace, source.data)
+    weighed = (
+        rb"\{[^\r\n]*?" + _FIELD % (re.escape(name or "").encode(), rb"[^,)}]+") + rb"[^\r\n]*"
+    )
+    data = re.sub(rb"\{[^\r\n]*\}", b"1" if name else b"", re.sub(weighed, rb"\2", source.data))
     return Source(source.name, source.suffix, data), bool(name)

@@ -12,12 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from engine.arrays import Array
-from engine.errors import InputError
 from engine.graph.tables.edge_tables import Choices, edges_of_table
 from engine.graph.tables.edges import Edges
 from engine.graph.tables.matrices import edges_of_matrix
 from engine.graph.tables.table import table_of
-from engine.io.sources import MAX_BYTES, Source
+from engine.io.sources import MAX_BYTES, MAX_DECLARED_NODES, Source
 
 _CSR_KEYS = "adj_data", "adj_indices", "adj_indptr", "adj_shape"
 _USUAL_NAMES = "a", "w", "adj", "adjacency", "edges", "cij", "network", "connectivity"
@@ -26,45 +25,46 @@ _MTX_OPENING = rb"(?i)\s*(?:%+MatrixMarket\s+matrix([^\n]*)\n)?(?:\s*%[^\n]*\n)*
 
 
 def read_matrix_market(source: Source, directed: bool | None) -> Edges:
-    from scipy import io as matrix_io
-
-    data = re.sub(rb"\r\n?", b"\n", source.data) if b"\r" in source.data else source.data
-    if not (top := re.match(_MTX_OPENING, data)):
+    if not (top := re.match(_MTX_OPENING, data := source.with_line_feeds())):
         raise source.error("there is no line of sizes")
     # Network Repository leaves the banner out, or says "pattern" over weights.
     storage, field, symmetry = [*((top[1] or b"").lower().split() or [b"coordinate"]), b"", b""][:3]
-    half = storage == b"coordinate" and symmetry == b"symmetric"
-    if storage == b"coordinate" and field != b"complex":
-        width = len(top[3].split())
-        field = b"pattern" if width < 3 and field in (b"", b"pattern") else b"real"
-        if width > 3:
-            source.note("column 3 was read as the weight, and no later one")
-    body = data[top.start(2) :]
+    if field != b"complex":
+        field = b"pattern" if len(top[3].split()) < 3 and field in (b"", b"pattern") else b"real"
+    body = b"\n" * data.count(b"\n", 0, top.start(2)) + data[top.start(2) :]
     # SciPy ends a number at the first letter or comma, and ignores the rest of the line.
-    if body.translate(None, b"0123456789.eE+- \t\n"):
+    if len(top[3].split()) > 3 or body.translate(None, b"0123456789.eE+- \t\n"):
         body = re.sub(rb"(?m)^%.*", b"", re.sub(rb"(?<=[\d.])[dD](?=[+-]?\d)", b"e", body))
-        if stray := re.search(rb"(?im)^(?![\d.e+\- \t]*(nan|inf)?[ \t]*$).+", body):
-            line = data.count(b"\n", 0, top.start(2)) + body.count(b"\n", 0, stray.start()) + 1
-            raise source.error(f"{stray[0].decode()[:60]!r} is not a row of numbers", line)
+        if stray := re.search(rb"(?im)^(?!([ \t]*+(nan|inf|[\d.e+-]++)){0,3}[ \t]*$).+", body):
+            line = body.count(b"\n", 0, stray.start()) + 1
+            raise source.error(f"{stray[0].decode()[:60]!r} is not an entry of a real matrix", line)
     # Mirroring is left to us, so that a pair stored in both triangles is not doubled.
-    kind = storage, field, b"general" if half else symmetry or b"general"
-    banner = b"%%MatrixMarket matrix " + b" ".join(kind)
-    text = b"".join([banner, b"\n" * max(1, data.count(b"\n", 0, top.start(2))), body, b"\n"])
-    try:
-        rows, columns, entries, *_ = matrix_io.mminfo(io.BytesIO(text))
-        source.check_declared(max(rows, columns))
-        if entries > len(text):
-            raise ValueError(f"{entries:,} entries are declared, but the file is too short")
-        matrix = matrix_io.mmread(io.BytesIO(text))
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        raise source.error(f"not a readable Matrix Market file: {error}") from None
+    half = storage == b"coordinate" and symmetry == b"symmetric"
+    kind = b" ".join([storage, field, b"general" if half or not symmetry else symmetry])
+    matrix = _mmread(
+        source, b"".join([b"%%MatrixMarket matrix ", kind, b"\n" * (not top.start(2)), body, b"\n"])
+    )
     edges = replace(edges_of_matrix(source, matrix, first=1), triangle=False)
     edges = replace(edges, weights=None) if field == b"pattern" else edges
     if half and directed:
         return edges.with_mirrors(edges.sources != edges.targets)
     return replace(edges, directed=not half if symmetry else None)
+
+
+def _mmread(source: Source, text: bytes) -> Any:
+    from scipy import io as matrix_io
+
+    try:
+        rows, columns, entries, *_ = matrix_io.mminfo(io.BytesIO(text))
+        if max(rows, columns) <= MAX_DECLARED_NODES and entries > len(text):
+            raise ValueError(f"{entries:,} entries are declared, but the file is too short")
+        matrix = (
+            None if max(rows, columns) > MAX_DECLARED_NODES else matrix_io.mmread(io.BytesIO(text))
+        )
+    except (ValueError, OverflowError) as error:
+        raise source.error(f"not a readable Matrix Market file: {error}") from None
+    source.check_declared(max(rows, columns))
+    return matrix
 
 
 def load_arrays(source: Source, format: str = "numpy") -> dict[str, Any]:

@@ -36,6 +36,9 @@ class Source(Origin):
     def line_at(self, offset: int) -> int:
         return len(re.findall(rb"\r\n?|\n", self.data[:offset])) + 1
 
+    def with_line_feeds(self) -> bytes:
+        return re.sub(rb"\r\n?", b"\n", self.data) if b"\r" in self.data else self.data
+
     def check_declared(self, n_nodes: int) -> int:
         if n_nodes > MAX_DECLARED_NODES:
             raise self.error(f"{n_nodes:,} nodes are declared; the limit is {MAX_DECLARED_NODES:,}")

@@ -17,13 +17,17 @@ from engine.io.layout import Layout, numbered_rows, recognise
 from engine.io.sources import Source
 
 _BLOCK_BYTES = 1 << 22
+_FAILED_CELL = SPREADSHEET_ERROR.replace("#", r"#(?<![^\r\n]#)", 1).encode()
 
 
 def read_text(
     source: Source, separator: str | None = None, header: bool | None = None, hashtags: bool = False
 ) -> Table:
     """Every cell of a decoded text table, as written. With `hashtags`, names may start with #."""
-    _refuse_failed_cells(source)
+    # A row that starts with #N/A would pass for a comment.
+    if b"#" in source.data and (failed := re.search(_FAILED_CELL, source.data)):
+        problem = f"the row starts with the spreadsheet error {failed[0].decode()}"
+        raise source.error(problem, source.line_at(failed.start()))
     layout = recognise(source, separator, header, hashtags)
     body = np.frombuffer(source.data, np.uint8, offset=layout.offset)
 
@@ -34,8 +38,8 @@ def read_text(
         return kernels.io.text.tidy(body, ord(layout.separator), layout.width, layout.hashtags)
 
     def line_of(row: int) -> int:
-        rows = itertools.islice(numbered_rows(tidy().text, layout.separator), row, None)
-        return layout.line - 1 + next(rows, (row + 1,))[0]
+        rows = numbered_rows(tidy().text, layout.separator, layout.line)
+        return next(itertools.islice(rows, row, None), (layout.line + row,))[0]
 
     columns = None
     if not holds('#%" \t'.replace(layout.separator, "")):  # Most large files need no tidying.
@@ -49,29 +53,15 @@ def read_text(
         try:
             columns = _parse(text, layout, quoted=holds('"'))
         except pa.ArrowInvalid as error:
-            raise _misfit(source, layout, text, error) from None
+            rows = numbered_rows(text, layout.separator, layout.line)
+            line, row = next((x for x in rows if len(x[1]) != layout.width), (0, []))
+            problem = f"expected {layout.width} columns, as in other rows, but found {len(row)}"
+            raise source.error(problem if row else f"not a table: {error}", line) from None
         if doubtful >= 0 and not (columns[0][0].as_py() or "").isdecimal():
             skipped = f"line {source.line_at(layout.offset + doubtful)} was skipped as a comment"
             source.note(f"{skipped}; quote a name that starts with # or %")
     preamble = source.data[: layout.offset].decode().replace("\r", "\n").lstrip()
     return Table(source, columns, layout.header, line_of, layout.separator, preamble)
-
-
-def _refuse_failed_cells(source: Source) -> None:
-    """A row that starts with #N/A would pass for a comment."""
-    if b"#" in source.data:  # Far quicker than the pattern.
-        for found in re.finditer(SPREADSHEET_ERROR.encode(), source.data):
-            if not found.start() or source.data[found.start() - 1] in b"\r\n":
-                problem = f"the row starts with the spreadsheet error {found[0].decode()}"
-                raise source.error(problem, source.line_at(found.start()))
-
-
-def _misfit(source: Source, layout: Layout, text: Array, error: Exception) -> Exception:
-    for line, row in numbered_rows(text, layout.separator):
-        if len(row) != layout.width:
-            problem = f"expected {layout.width} columns, as in other rows, but found {len(row)}"
-            return source.error(problem, layout.line - 1 + line)
-    return source.error(f"not a readable table: {error}")
 
 
 def _parse(text: Array, layout: Layout, quoted: bool) -> list[pa.ChunkedArray]:

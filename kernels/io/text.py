@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime import Array, inline, jit
+from ..runtime import Array, jit
 
 _TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _PERCENT, _ZERO = b'\t\n\r "#%0'
 _MAX_DIGITS = 18  # All such numbers fit in int64.
@@ -26,6 +26,9 @@ def _tidy(text: Array, separator: int, width: int, hashtags: bool, out: Array) -
         byte = text[at] if at < size else _LF
         following = text[at + 1] if at + 1 < size else _LF
         blank = byte == _SPACE or (byte == _TAB and separator != _TAB)
+        wordlike = following >= _ZERO and following != separator
+        leads = byte == _PERCENT or (byte == _HASH and not (hashtags and wordlike))  # A comment,
+        trails = spaced and byte == _HASH and following == _SPACE  # or one after the cells.
         start, at = at, at + 1
         if byte in (_LF, _CR):
             put = row_end if filled else row
@@ -40,11 +43,10 @@ def _tidy(text: Array, separator: int, width: int, hashtags: bool, out: Array) -
             put = cell = cell_end = cell_end + 1
             marks += 1
             row_end = put if marks < width and not spaced else row_end
-        elif put == cell and _opens_comment(byte, following, separator, marks, hashtags):
+        elif put == cell and (trails if marks else leads):
             while at < size and text[at] != _LF and text[at] != _CR:
                 marks, at = marks + (text[at] == separator), at + 1
-            if following >= _ZERO and following != separator and marks == width - 1:
-                doubtful = start if doubtful < 0 else doubtful
+            doubtful = start if doubtful < 0 and wordlike and marks == width - 1 else doubtful
         else:
             inside = quoted = byte == _QUOTE and put == cell
             out[put], put = byte, put + 1
@@ -60,14 +62,6 @@ def _tidy(text: Array, separator: int, width: int, hashtags: bool, out: Array) -
             row_end = cell_end if marks < width or not empty else row_end
             filled |= not empty
     return put, -1, doubtful
-
-
-@inline
-def _opens_comment(byte: int, following: int, separator: int, marks: int, hashtags: bool) -> bool:
-    if marks:
-        return separator == _SPACE and byte == _HASH and following == _SPACE
-    hashtag = hashtags and following >= _ZERO and following != separator
-    return byte == _PERCENT or (byte == _HASH and not hashtag)
 
 
 def tidy(text: Array, separator: int, width: int, hashtags: bool) -> Tidied:

@@ -48,7 +48,6 @@ SAME = {
     "other words": "From Node,To Node,Count (n)\n" + BODY,
     "twins": "protein1,protein2,combined_score\n" + BODY,
     "unknown words": "caller,callee,weight\n" + BODY,
-    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below": "source,target,weight\n" + BODY.replace("\n", ",\n"),
     "comments": "# by hand\n% twice\n" + CLEAN.replace("\n", "\n# a, b, c\n"),
@@ -79,6 +78,7 @@ def test_the_same_graph_as_people_save_it(read, form):
         "Who met whom, 2024\n\n" + CLEAN,
         "Who met whom,,\n,,\n" + CLEAN,
         "Who met whom\n" + CLEAN.replace(",", " "),
+        "sep=;\n" + CLEAN.replace(",", ";"),
         "People,,Values\n" + CLEAN,
     ],
 )
@@ -258,7 +258,7 @@ def test_a_file_can_declare_directions(read):
         ("1,2\r#N/A,3\r", "line 2: the row starts with the spreadsheet error"),
         ('*Vertices 2\n1 "a"\nb\n*Edges\n1 2\n', "line 3: the vertex 'b'"),
         ("*Vertices 3\n*Edges\n1 2\nthen\n2 3\n", "line 4: an edge needs two nodes"),
-        ("*Vertices 3\n*Edges\n1 2\n*Egdes\n2 3\n", "line 4: .Egdes is not a section"),
+        ("*Vertices 3\n*Edges\n1 2\n*Egdes\n2 3\n", "line 4: this is not a section"),
         ("from,to\na,b\nfrom,to\nb,c\n", "line 3: the header is repeated"),
         (
             "c x\np edge 3 2\ne 1 2\ne 2 4\n",

@@ -155,6 +155,7 @@ CONTACTS = text([[20 * (t // 2), 500 + t % 5, 500 + (t + 1) % 5, "3A"] for t in 
         ("g.clq", "p edge 2 1\nq 1 2\n", "line 2: a line must start"),
         ("g.graphml", "<graphml><graph><hyperedge/></graph></graphml>", "hyperedges"),
         ("g.graphml", '<graphml><graph><node id="a"><graph/></node></graph></graphml>', "nested"),
+        ("g.gml", "graph [ node [ id 1 ] ] graph [ node [ id 2 ] ]", "several graphs"),
         ("g.graphml", "<svg/>", "one <graph>"),
         ("g.json", '{"nodes": [], "links": []}', "flat records"),
         ("g.xlsx", "a,b\n", "not a readable workbook"),

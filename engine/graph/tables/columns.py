@@ -66,6 +66,12 @@ def strings(words: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(words), buffers)
 
 
+def long_string(data: bytes) -> pa.Array:
+    """One string of any length, with no copy."""
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), 1, buffers)
+
+
 def numerals(numbers: Array) -> Array:
     return numpy_of(as_text(arrow_of(numbers)))
 

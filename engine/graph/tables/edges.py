@@ -49,6 +49,18 @@ class Edges:
         )
 
 
+def joined(parts: list[Edges], names: Array, numbered: bool) -> Edges:
+    """One graph from lists on the same nodes. Where only some have weights, the rest weigh 1."""
+    rows = [(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0, bool))]
+    for part in parts:
+        ones = np.ones(len(part.sources))
+        weights = ones if part.weights is None else part.weights
+        rows.append((part.sources, part.targets, weights, ones == part.directed))
+    sources, targets, weights, arcs = map(np.concatenate, zip(*rows, strict=True))
+    kept = weights if any(part.weights is not None for part in parts) else None
+    return Edges(sources, targets, kept, names, None, numbered=numbered).with_arcs(arcs)
+
+
 def assemble(
     source: Origin, edges: Edges, directed: bool | None
 ) -> tuple[sparse.csr_array, Events | None]:

@@ -152,7 +152,7 @@ def edges_of_square(table: Table, insist: bool) -> Edges | None:
 
 
 def _columns_that_rows_name(table: Table) -> Table:
-    """Headings that name the rows make a matrix, wherever its names are and whatever is beside it."""
+    """Headings that name the rows make a matrix, whatever else the table holds."""
     place = {name: at for at, name in enumerate(table.header or ()) if not is_number(name)}
     for side in (0, len(table.columns) - 1) if 2 < len(table) < 2 * len(place) else ():
         names = table.columns[side].to_pylist() if is_text(table.columns[side]) else []

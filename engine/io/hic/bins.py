@@ -15,7 +15,7 @@ from engine.hic.contacts import check_bins
 
 UNNAMED = ""  # The chromosome of a file that names none.
 LEAST_STEP = 50  # Base pairs. Positions that are closer together are bin numbers.
-_POSITION = r"\d[\d,]*(?:\.\d+)?(?:[eE][+.]?\d+)?"
+_POSITION = r"\d[\d,]*(?:\.\d+)?(?:e[+.]?\d+)?"
 # chr1-800 (HOMER), bin2|hg19|chr1:801-1200 (Dekker), chr1_800_1200, and R's 8e+06 or X800.
 _BIN_NAME = (
     rf"^(?:X?|(?:.*\|)?(?P<chrom>[^|]+?)[-:_.])(?P<start>{_POSITION})"
@@ -77,16 +77,13 @@ def bins_in_names(source: Origin, names: Sequence[str]) -> Bins | None:
     found = pc.extract_regex(strings(names), _BIN_NAME)
     if found.null_count or len(names) < 2:
         return None
-    chroms, *written = map(numpy_of, found.flatten())
-
-    def positions(cells: Array) -> Array:
-        plain = (cell.replace(",", "").lower().replace("e.", "e") for cell in cells)
-        return np.array([min(float(cell), 2**53) for cell in plain]).round().astype(np.int64)
-
-    starts, ends = positions(written[0]), positions(written[1]) if written[1].all() else None
+    chroms, *written = found.flatten()
+    bare = [pc.replace_substring_regex(cells, r",|(e)\.", r"\1") for cells in written]
+    starts, ends = (np.array([x or 0 for x in c.to_pylist()], float).clip(0, 2**53) for c in bare)
     if np.median(abs(np.diff(starts))) < LEAST_STEP:
         return None
-    return bins_of(source, chroms, starts, ends)
+    known_ends = ends.astype(int) if ends.all() else None
+    return bins_of(source, numpy_of(chroms), starts.astype(int), known_ends)
 
 
 def table_beside(path: Path) -> Path | None:
