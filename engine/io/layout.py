@@ -151,7 +151,7 @@ def _mostly_known(row: list[str]) -> bool:
 
 def _top(rows: Rows, width: int) -> int:
     """The first row of the table, header included."""
-    shaped = []
+    shaped: list[int] = []
     for index, row in enumerate(rows[:_TITLE_LINES]):
         below = rows[index + 1 :]
         if _recurs(row, below) or all(is_number(cell) for cell in row if cell):

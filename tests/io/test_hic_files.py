@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from engine import GraphWarning, InputError, call_domains, read_contacts
+from engine import GraphWarning, InputError, read_contacts
 from engine.hic import contacts as contacts_module
+from engine.hic.contacts import as_contacts
 from engine.hic.coordinates import parse_region
 from engine.hic.files import read_chromosomes
 from engine.hic.simulation import simulate_contacts
@@ -41,7 +42,8 @@ def test_cool_files_match_cooler(folder, monkeypatch, name, region, balance):
     np.testing.assert_allclose(ours.to_numpy(), np.nan_to_num(expected), rtol=1e-12)
     assert ours.edges.tolist() == [*bins["start"], bins["end"].iloc[-1]]
     assert (ours.chrom, ours.balance) == (bins["chrom"].iloc[0], balance or None)
-    assert np.array_equal(call_domains(ours).levels, call_domains(expected).levels)
+    for streamed, held in zip(ours.band(5), as_contacts(expected).band(5), strict=True):
+        np.testing.assert_allclose(streamed, held, rtol=1e-12)
 
 
 @pytest.mark.parametrize("balance", ["KR", "VC", "NONE"])

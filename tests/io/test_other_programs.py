@@ -148,6 +148,11 @@ CONTACTS = text([[20 * (t // 2), 500 + t % 5, 500 + (t + 1) % 5, "3A"] for t in 
         ("g.csv", labelled("abcdef", "abcdef").replace("7.0", "NA", 1), "nan between 'a' and 'f'"),
         ("g.csv", labelled("abcdef", "abcdef") + "Total,9,5,7,9,11,13", "line 8: this row of the"),
         ("g.csv", labelled("abcde", "abcdef", RING[:5]), "column 'f' of the matrix has no row"),
+        (
+            "g.csv",
+            text(np.arange(13 * 14).reshape(13, 14) / 2),
+            "13 rows of 14 columns are neither",
+        ),
         ("g.sif", "a pp b\nb c\n", "line 2: a relation needs a target"),
         ("g.mtx", MTX + "general\n2 2 1\n1 2 1,5\n", "line 3: '1 2 1,5' is not"),
         ("g.mtx", "source target\na b\n", "line 1"),
@@ -165,6 +170,12 @@ CONTACTS = text([[20 * (t // 2), 500 + t % 5, 500 + (t + 1) % 5, "3A"] for t in 
 def test_refusals(read, name, content, message):
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+def test_times_are_told_from_many_nodes(read):
+    ends = np.random.default_rng(0).integers(20_000, size=(2, 6000))
+    with pytest.raises(InputError, match="may hold times"):
+        read(text(zip(20 * np.arange(6000), *ends, strict=True)))
 
 
 def test_a_time_column_is_neither_node_nor_weight(read):

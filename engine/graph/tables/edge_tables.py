@@ -130,7 +130,8 @@ def _ends_among(table: Table, first: int, middle: int, last: int) -> tuple[int, 
     def shared(one: set[str], other: set[str]) -> float:
         return len(one & other) / len(one | other)
 
-    later_pair = len(table) > 5 and shared(centre, right) > max(0.3, 4 * shared(left, centre))
+    alike = len(table) > 5 and len(centre) / 3 < len(right) < 3 * len(centre)
+    later_pair = alike and shared(centre, right) > max(0.01, 4 * shared(left, centre))
     timed = table.is_numeric(last) and _is_clock(table, first) and not _is_clock(table, middle)
     if later_pair or timed:
         raise table.source.error(

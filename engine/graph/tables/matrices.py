@@ -120,6 +120,8 @@ def edges_of_square(table: Table, insist: bool) -> Edges | None:
     top = list(table.header[sides:]) if table.header else None
     side = as_text(table.columns[0]).to_pylist() if sides else None
     same_names = top is not None and side is not None and set(top) == set(side)
+    if side and top is None and table.is_numeric(0) and not (insist or is_counter(side)):
+        return None  # Rather than names, this may be the first column of a matrix that lost a row.
     certain = insist or same_names or width > _MOST_EDGE_COLUMNS
     if not certain and top and headings.name_edges(top if sides == 0 else table.header or ()):
         return None
@@ -177,7 +179,7 @@ def _settles_as_matrix(table: Table, matrix: Array, sides: int) -> bool:
     """A short edge list can be square too: three weighted edges are."""
     values, width = np.nan_to_num(matrix, posinf=0), len(table.columns)
     symmetric, hollow = np.array_equal(values, values.T), not values.diagonal().any()
-    if sides and table.header is None and (width <= USUAL_EDGE_COLUMNS or table.is_numeric(0)):
+    if sides and table.header is None and width <= USUAL_EDGE_COLUMNS:
         return False
     if len(values) == 2:  # "0 1, 1 0" reads alike either way.
         return symmetric and hollow and (values[0, 1] != 1 or bool(sides))
