@@ -103,6 +103,10 @@ def other_formats(folder: Path) -> Iterator[Row]:
         peers = pandas_readers(path, True, "c", "pyarrow", sep="\t", header=1)
         yield reading(f"{count:,} weighted edges, {kind}", path, peers, True, rounds=3)
 
+    (aligned := folder / "g.txt").write_bytes(text.read_bytes().replace(b"\t", b"   "))
+    peers = pandas_readers(aligned, True, "c", sep=r"\s+", header=1)
+    yield reading(f"{count:,} weighted edges, aligned by spaces", aligned, peers, True, rounds=3)
+
     matrix = frame_matrix(table.to_pandas(), True)
     parquet.write_table(table, folder / "g.parquet")
     matrix_io.mmwrite(folder / "g.mtx", matrix)
