@@ -1,9 +1,8 @@
 """Adjacency spectral embedding."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,12 +13,8 @@ from engine.embedding.operators import Gram, operator_of
 from engine.embedding.rescaling import Rescaling, rescaled
 from engine.embedding.zero_rows import clear_zero_rows
 from engine.errors import ConvergenceWarning, check_choice, check_count, check_positive
-from engine.graph.graph import Graph
 from engine.linalg.eigensolver import MAX_PRODUCTS, TOLERANCE, device_for, leading_eigenpairs
 from engine.linalg.ritz import Eigenpairs, Operator
-
-if TYPE_CHECKING:
-    import torch
 
 
 @dataclass(frozen=True)
@@ -99,22 +94,6 @@ def embed_operator(
     dim = check_count(f"dim, for a graph of {batch.n_nodes} nodes,", dim, 1, n)
     pairs = leading_eigenpairs(operator, max(dim, n_values), *limits)
     return _record(batch, operator, pairs, dim, limits.tolerance, scree)
-
-
-def estimate_dimension(graphs: Sequence[Graph], device: "torch.device | None") -> int:
-    """The dimension that `ase` would choose for this batch."""
-    return _choose_dimension(operator_of(graphs, device), Limits())[0]
-
-
-def joint_positions(
-    graphs: Sequence[Graph], dim: int, directed: bool, device: "torch.device | None"
-) -> Any:
-    """(B, n, dim) positions or, if `directed`, out- and in-positions side by side."""
-    operator = operator_of(graphs, device, directed=directed)
-    batch = Batch(list(graphs), False, lambda result: result)
-    found = _record(batch, operator, leading_eigenpairs(operator, dim), dim, TOLERANCE)
-    sides = [each for each in (found.positions, found.in_positions) if each is not None]
-    return namespace_of(found.positions).concatenate(sides, 2)
 
 
 def spectral_positions(values: Any, vectors: Any) -> Any:
