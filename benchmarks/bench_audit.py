@@ -1,4 +1,4 @@
-"""Block models, LFR, rewiring, margins, the audit and the five entropy experiments."""
+"""Block models, LFR, rewiring, margins, the audit and the entropy experiments on real graphs."""
 
 import sys
 import tempfile
@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 import engine
-from benchmarks.entropy_peers import as_networkit
+from benchmarks.entropy_peers import as_networkit, networkit_plm
 from benchmarks.harness import Row, alone, run_command, versus
 from engine import models
 from engine.arrays import Array
@@ -20,7 +20,7 @@ from engine.clustering.leiden import to_igraph
 
 SEED = 1618
 BLOCKS, DEGREE, SWEEPS, RESAMPLES = 10, 20, 4, 19
-EXPERIMENTS = "entropy_synthetic", "entropy_real", "margin_sbm", "margin_real", "failure_modes"
+EXPERIMENTS = "entropy_real", "margin_real"
 
 
 def rates(n: int) -> tuple[float, float]:
@@ -33,7 +33,7 @@ def blocks(n: int) -> tuple[engine.Graph, Array]:
 
 
 def samplers(n: int) -> Iterator[Row]:
-    sizes, (inside, across), rounds = models.equal_sizes(n, BLOCKS), rates(n), 5 if n < 1e6 else 1
+    sizes, (inside, across), rounds = models.equal_sizes(n, BLOCKS), rates(n), 3
     same = np.eye(BLOCKS, dtype=bool)
     plain = np.where(same, inside, across).tolist()
     paired = np.where(same[np.arange(BLOCKS) ^ 1], inside, across).tolist()
@@ -57,12 +57,12 @@ def samplers(n: int) -> Iterator[Row]:
         rounds=rounds,
         note="the peer draws the same degrees with no blocks",
     )
-    if n == 100_000:
-        yield versus(
-            f"Bipartite groups, {size}",
-            lambda: models.sample_bipartite_groups(sizes, inside, across, seed=SEED),
-            {"igraph": lambda: igraph.Graph.SBM(paired, sizes)},
-        )
+    yield versus(
+        f"Bipartite groups, {size}",
+        lambda: models.sample_bipartite_groups(sizes, inside, across, seed=SEED),
+        {"igraph": lambda: igraph.Graph.SBM(paired, sizes)},
+        rounds=rounds,
+    )
 
 
 def expected(n: int) -> Row:
@@ -93,36 +93,36 @@ def lfr(n: int) -> Row:
         f"LFR, {n:,} nodes",
         lambda: models.sample_lfr(n, 0.3, seed=SEED),
         {"NetworKit": bare},
-        rounds=3 if n < 1e4 else 1,
+        rounds=3,
         note="ours calls it on one thread, so that a seed repeats",
     )
 
 
-def rewiring(n: int) -> Row:
-    graph = blocks(n)[0]
+def rewiring(name: str) -> Row:
+    graph = engine.load_dataset(name)[0]
     network = to_igraph(graph)
     other = as_networkit(graph.csr)
     return versus(
-        f"Rewiring, {DEGREE * n // 2:,} edges",
+        f"Rewiring, {name}",
         lambda: models.rewire(graph, sweeps=SWEEPS, seed=SEED),
         {
             "igraph": lambda: network.copy().rewire(n=SWEEPS * graph.n_edges),
             "NetworKit": lambda: networkit.randomization.EdgeSwitching(other, SWEEPS, False).run(),
         },
-        rounds=3 if n < 1e4 else 1,
+        rounds=3,
         note=f"{SWEEPS} tries an edge",
     )
 
 
 def flipped_margin(edges: sparse.coo_array, labels: Array, radius: float) -> float:
     """The published diagnostic: the least rise in H2 over 200 random sets of label flips."""
-    rng, n = np.random.default_rng(SEED), len(labels)
+    rng, n, k = np.random.default_rng(SEED), len(labels), labels.max() + 1
     shares = np.bincount(edges.row, minlength=n) + np.bincount(edges.col, minlength=n)
     shares = shares / shares.sum()
 
     def saving(groups: Array) -> float:
         first = groups[edges.row]
-        inner = np.bincount(first[first == groups[edges.col]], minlength=BLOCKS) / edges.nnz
+        inner = np.bincount(first[first == groups[edges.col]], minlength=k) / edges.nnz
         return float(-inner @ np.log2(np.bincount(groups, shares)))
 
     def bits(groups: Array) -> float:
@@ -131,8 +131,8 @@ def flipped_margin(edges: sparse.coo_array, labels: Array, radius: float) -> flo
 
     best = -np.inf
     for share in np.linspace(0.01, 0.5, 200):
-        other = np.where(rng.random(n) < share, rng.integers(BLOCKS, size=n), labels)
-        if 2 * bits(BLOCKS * labels + other) - bits(labels) - bits(other) >= radius:
+        other = np.where(rng.random(n) < share, rng.integers(k, size=n), labels)
+        if 2 * bits(k * labels + other) - bits(labels) - bits(other) >= radius:
             best = max(best, saving(other))
     return saving(labels) - best
 
@@ -146,33 +146,44 @@ def rewired_modularities(network: igraph.Graph) -> list[float]:
     return qualities
 
 
-def audits(n: int) -> Iterator[Row]:
-    graph, labels = blocks(n)
-    size, rounds = f"{n:,} nodes and {DEGREE * n // 2:,} edges", 3 if n < 1e4 else 1
+def switched_partitions(network: networkit.Graph) -> list[Array]:
+    partitions = [networkit_plm(network)]
+    for _ in range(RESAMPLES):
+        switching = networkit.randomization.EdgeSwitching(network, SWEEPS, False)
+        switching.run()
+        partitions.append(networkit_plm(switching.getGraph()))
+    return partitions
+
+
+def audits(name: str) -> Iterator[Row]:
+    graph, labels = engine.load_dataset(name)
+    rounds = 3 if graph.n_edges < 20_000 else 1
     edges, network = sparse.triu(graph.csr).tocoo(), to_igraph(graph)
     found = engine.margin(graph, labels, device="cpu")
     sampled = flipped_margin(edges, labels, found.eta)
     yield versus(
-        f"`margin`, {size}",
+        f"`margin`, {name}",
         lambda: engine.margin(graph, labels, device="cpu"),
         {"NumPy, flips with no search": lambda: flipped_margin(edges, labels, found.eta)},
         rounds=rounds,
         note=f"upper bound on γ: {found.value:.3f} bits, against the peer's {sampled:.3f}",
     )
-    if n < 1e4:  # The command's row has the large audit.
-        yield versus(
-            f"`audit` without labels, {size}",
-            lambda: engine.audit(graph, resamples=RESAMPLES, device="cpu"),
-            {"igraph, rewiring and Leiden": lambda: rewired_modularities(network)},
-            rounds=rounds,
-            note="the peer tests modularity",
-        )
-        ours = partial(engine.audit, graph, labels, device="cpu")
-        yield alone(f"`audit` with labels, {size}", ours, rounds)
+    yield versus(
+        f"`audit` without labels, {name}",
+        lambda: engine.audit(graph, resamples=RESAMPLES, device="cpu"),
+        {
+            "igraph, rewiring and Leiden": partial(rewired_modularities, network),
+            "NetworKit, rewiring and PLM": partial(switched_partitions, as_networkit(graph.csr)),
+        },
+        rounds=rounds,
+        note="the peer tests modularity",
+    )
+    ours = partial(engine.audit, graph, labels, device="cpu")
+    yield alone(f"`audit` with labels, {name}", ours, rounds)
 
 
 def commands(folder: Path) -> Iterator[Row]:
-    for n in 1000, 100_000:
+    for n in 1000, 30_000:
         graph, labels = blocks(n)
         edges, groups = folder / "edges.txt", folder / "labels.txt"
         np.savetxt(edges, np.column_stack(sparse.triu(graph.csr).coords), "%d")
@@ -187,12 +198,11 @@ def commands(folder: Path) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    for n in 10_000, 100_000, 1_000_000:
-        yield from samplers(n)
+    yield from samplers(100_000)
     yield expected(2000)
-    for n in 300, 3000, 30_000:
-        yield lfr(n)
-        yield rewiring(n)
-        yield from audits(n)
+    yield lfr(3000)
+    yield from map(rewiring, ["cora", "amazon_computers"])
+    for name in "cora", "email_eu", "pubmed":
+        yield from audits(name)
     with tempfile.TemporaryDirectory() as folder:
         yield from commands(Path(folder))

@@ -1,6 +1,8 @@
 """Structural entropy, agreement scores, the minimiser and the panel, through Python."""
 
+import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -8,18 +10,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 import engine
 from benchmarks import entropy_peers as peers
-from benchmarks.bench_embedding import SEED, blocks, rdpgs
 from benchmarks.entropies import GROUPS
-from benchmarks.harness import Row, alone, run_command, versus
+from benchmarks.harness import Row, alone, race, run_command, versus
 from benchmarks.peers import Array
+from engine import models
 
-SMALL, USUAL, LARGE = "cora", "amazon_computers", "blocks, 2.5 · 10⁶ edges"
-MEDIUM, DENSE = "blocks, 5 · 10⁵ edges", "RDPG, n = 1,500"
-K = GROUPS | {MEDIUM: 10, LARGE: 10}
+SEED = 2718
+SMALL, USUAL, WEB = "cora", "amazon_computers", "web graph of nd.edu"
+MEDIUM, LARGE, DENSE = "blocks, 10⁶ edges", "blocks, 10⁷ edges", "RDPG, n = 1,500"
+FINE = "1,000 blocks, 10⁷ edges"
+_BLOCKS = {MEDIUM: (10**5, 100), LARGE: (10**6, 100), FINE: (10**6, 1000)}
+
+
+def blocks(n: int, k: int) -> Any:
+    """About 10 n edges, four in five inside one of k blocks, with the nodes in random order."""
+    graph = models.sample_sbm([n // k] * k, 16 * k / n, 4 / n, seed=SEED)[0]
+    order = np.random.default_rng(SEED).permutation(n)
+    return engine.Graph(graph.csr[order][:, order]).csr
 
 
 @cache
@@ -27,8 +37,12 @@ def matrix_of(name: str) -> Any:
     if name in GROUPS:
         return engine.load_dataset(name)[0].to_scipy()
     if name == DENSE:
-        return rdpgs(1500, 1)[0].to_scipy()
-    return blocks({MEDIUM: 50_000, LARGE: 250_000}[name], K[name])[0]
+        return models.sample_rdpg(models.unlabeled_positions(1500, SEED), SEED).to_scipy()
+    if name == WEB:
+        with warnings.catch_warnings(action="ignore", category=engine.GraphWarning):
+            graph = engine.read_graph(Path(os.environ["GRAPHSWEEP_TEST_DATA"], "large/NDwww.zip"))
+            return graph.simple("Leiden", keep_weights=False).to_scipy()
+    return blocks(*_BLOCKS[name])
 
 
 def random_rows(name: str, count: int, k: int, dtype: Any = np.int64) -> Array:
@@ -53,7 +67,7 @@ def scoring(
     if len(part) == len(batch) or row.theirs is None:
         return row
     scaled = row.theirs.times(len(batch) / sample)
-    return replace(row, theirs=scaled, note=f"peer timed on {sample:,} and scaled")
+    return replace(row, theirs=scaled, note=f"peer timed on {sample:,} and extrapolated")
 
 
 def h2(name: str, count: int, k: int, sample: int, target: float | None = None) -> Row:
@@ -84,14 +98,10 @@ def h3(name: str, count: int, sample: int) -> Row:
 def agreement(name: str, count: int) -> Iterator[Row]:
     rows = random_rows(name, count, 10)
     classes, work = rows[0], f"of {count:,} partitions of {rows.shape[1]:,} nodes"
-    nmi, ari = (partial(score, second=classes, device="cpu") for score in (engine.nmi, engine.ari))
-    loop = partial(peers.numpy_nmi, classes=classes)
-    yield scoring(f"NMI {work}", nmi, "NumPy `bincount` loop", loop, rows, count)
-
-    def theirs(part: Array) -> Array:
-        return np.array([adjusted_rand_score(row, classes) for row in part])
-
-    yield scoring(f"ARI {work}", ari, "scikit-learn", theirs, rows, 16)
+    for score, loop in (engine.nmi, peers.numpy_nmi), (engine.ari, peers.numpy_ari):
+        ours, theirs = partial(score, second=classes, device="cpu"), partial(loop, classes=classes)
+        title = f"{score.__name__.upper()} {work}"
+        yield scoring(title, ours, "NumPy `bincount` loop", theirs, rows, count)
 
 
 def searching(
@@ -116,7 +126,7 @@ def searching(
 
 
 def clustering(name: str, method: str, fixed: bool, target: float | None = None) -> Row:
-    matrix, k = matrix_of(name), K[name] if fixed else None
+    matrix, k = matrix_of(name), GROUPS[name] if fixed else None
     rivals: dict[str, Callable[[], Any]] = {"Infomap": partial(peers.infomap_labels, matrix)}
     if method == "greedy_modularity":
         rivals = {"igraph": partial(peers.igraph_greedy, matrix)}
@@ -129,7 +139,7 @@ def clustering(name: str, method: str, fixed: bool, target: float | None = None)
         "H2",
         partial(engine.structural_entropy, matrix),
         target,
-        rounds=3 if name in GROUPS else 1,
+        rounds=3 if matrix.nnz < 50_000 else 1,
     )
 
 
@@ -141,26 +151,42 @@ def tree(name: str) -> Row:
         {"multilevel Infomap": partial(peers.infomap_levels, matrix)},
         "H3",
         partial(engine.tree_entropy, matrix),
-        rounds=1 if name == USUAL else 3,
     )
 
 
 def leiden(name: str, objective: str) -> Row:
     """Each side starts from its own kind of graph, built beforehand."""
-    graph, network = engine.Graph(matrix_of(name)), peers.as_igraph(matrix_of(name))
-    resolution = graph.density if objective == "cpm" else 1
-    search = partial(network.community_leiden, objective, resolution=resolution)
-    rivals = {"igraph": lambda: search().membership}
-    if objective == "modularity":
-        rivals["NetworKit"] = partial(peers.networkit_leiden, peers.as_networkit(graph.csr))
+    graph = engine.Graph(matrix_of(name))
+    resolution, modularity = graph.density, objective == "modularity"
+    if modularity:
+        search = partial(peers.networkit_plm, peers.as_networkit(graph.csr))
+    else:
+        search = partial(peers.igraph_cpm, peers.as_igraph(graph.csr), resolution)
     return searching(
         f"Leiden, {objective}, {name}",
         lambda: engine.leiden(graph, objective),
-        rivals,
+        {"NetworKit's PLM with refinement" if modularity else "igraph": search},
         "quality",
         partial(peers.quality, graph.csr, objective=objective, resolution=resolution),
+        target=2 if modularity and name != DENSE else None,
         rounds=1 if name == LARGE else 3,
     )
+
+
+def scaling() -> Iterator[Row]:
+    """The peer is 12 times our own time on a tenth of the edges, so a ratio of 1 is the limit."""
+    graphs = {name: engine.Graph(matrix_of(name)) for name in _BLOCKS}
+    timings = race({name: partial(engine.cluster, graph) for name, graph in graphs.items()}, 1)
+    for name, change in (FINE, "ten times the blocks"), (LARGE, "blocks ten times the size"):
+        growth = timings[name].median / timings[MEDIUM].median
+        yield Row(
+            f"`cluster`, entropy, K free, 10⁷ edges, {change}",
+            timings[name],
+            "12× ours on 10⁶ edges",
+            timings[MEDIUM].times(12),
+            target=1,
+            note=f"{growth:.1f}× as long for 10× the edges",
+        )
 
 
 def high_effort(k: int | None) -> Row:
@@ -169,34 +195,29 @@ def high_effort(k: int | None) -> Row:
     return alone(work, search, 1)
 
 
-def million(work: str, call: str) -> Row:
-    setup = "import engine; from benchmarks.bench_embedding import blocks"
-    script = f"{setup}; matrix, labels = blocks(10**6, 100); engine.{call}"
+def million() -> Row:
+    setup = "import engine; from benchmarks.bench_entropy import blocks"
+    script = f"{setup}; engine.cluster(blocks(10**6, 1000))"
     timing, peak = run_command([sys.executable, "-c", script], cwd=Path(__file__).parent.parent)
     note = "a whole process, which also builds the graph; the limit is 4,000 MB"
-    return Row(f"{work}, 10⁶ nodes, 10⁷ edges", timing, peak_bytes=peak, note=note)
+    return Row("`cluster`, entropy, K free, 10⁶ nodes", timing, peak_bytes=peak, note=note)
 
 
 def run() -> Iterator[Row]:
-    yield h2(SMALL, 1024, 10, 1024)
-    yield h2(USUAL, 1024, 10, 1024, target=20)
-    yield h2(USUAL, 1024, 1000, 256)
-    yield h2(USUAL, 100_000, 10, 256)
-    yield h2(LARGE, 256, 10, 16)
-    yield from (h2(name, 1, 10, 1) for name in (USUAL, LARGE))
-    yield from (h3(*each) for each in [(SMALL, 1024, 256), (USUAL, 1024, 64), (LARGE, 64, 8)])
-    for name, count in (SMALL, 1024), (USUAL, 1024), (LARGE, 256):
-        yield from agreement(name, count)
-    yield from (clustering(name, "entropy", False, target=1) for name in GROUPS)
-    yield clustering(MEDIUM, "entropy", False)
-    yield from (clustering(name, "entropy", True) for name in (SMALL, USUAL, MEDIUM))
-    # With more components than groups, as in SMALL and USUAL, ours needs no eigenvectors.
-    yield from (clustering(name, "spectral", True) for name in ("email_eu", "pubmed", MEDIUM))
-    yield from (clustering("pubmed", method, True) for method in ("se_hybrid", "se_pure"))
-    yield from (clustering(SMALL, method, False) for method in ("infomap", "greedy_modularity"))
-    yield from map(high_effort, [None, 3])
-    yield from map(tree, ["karate", SMALL, USUAL])
-    yield from (leiden(name, "modularity") for name in (SMALL, DENSE, USUAL, LARGE))
-    yield from (leiden(name, "cpm") for name in (SMALL, DENSE, USUAL))
-    yield million("H2", "structural_entropy(matrix, labels, 'cpu')")
-    yield million("`cluster`, entropy, K free", "cluster(matrix)")
+    yield h2(SMALL, 1024, k=10, sample=1024)
+    yield h2(USUAL, 1024, k=10, sample=128, target=20)
+    yield h2(USUAL, 1024, k=1000, sample=128)
+    yield h2(USUAL, 1, k=10, sample=1)
+    yield h3(USUAL, 1024, sample=32)
+    yield from agreement(USUAL, 1024)
+    real = SMALL, "email_eu", "pubmed", USUAL
+    yield from (clustering(name, "entropy", fixed=False, target=1) for name in real)
+    yield clustering(SMALL, "entropy", fixed=True)
+    yield from (clustering(name, "spectral", fixed=True) for name in ("email_eu", "pubmed"))
+    yield high_effort(None)
+    yield tree(SMALL)
+    web = [WEB] if "GRAPHSWEEP_TEST_DATA" in os.environ else []
+    yield from (leiden(name, "modularity") for name in (*real, *web, DENSE, LARGE))
+    yield from (leiden(name, "cpm") for name in (SMALL, USUAL))
+    yield from scaling()
+    yield million()

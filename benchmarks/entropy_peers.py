@@ -43,6 +43,17 @@ def numpy_nmi(rows: Array, classes: Array) -> Array:
     return 2 - 2 * np.array([entropy(np.bincount(row * width + classes)) for row in rows]) / both
 
 
+def numpy_ari(rows: Array, classes: Array) -> Array:
+    def pairs(counts: Array) -> float:
+        return float(counts @ (counts - 1)) / 2
+
+    width, theirs, n = classes.max() + 1, pairs(np.bincount(classes)), len(classes)
+    ours = np.array([pairs(np.bincount(row)) for row in rows])
+    both = np.array([pairs(np.bincount(row * width + classes)) for row in rows])
+    chance = ours * theirs / (n * (n - 1) / 2)
+    return (both - chance) / ((ours + theirs) / 2 - chance)
+
+
 def _infomap_modules(matrix: Any, depths: list[int]) -> Array:
     upper, n = sparse.triu(matrix), matrix.shape[0]
     search = infomap.Infomap(two_level=len(depths) == 1, seed=1)
@@ -88,8 +99,12 @@ def as_networkit(matrix: Any) -> Any:
     return network
 
 
-def networkit_leiden(network: Any) -> Array:
-    search = networkit.community.ParallelLeiden(network)
+def igraph_cpm(network: Any, resolution: float) -> Array:
+    return np.array(network.community_leiden("cpm", resolution=resolution).membership)
+
+
+def networkit_plm(network: Any) -> Array:
+    search = networkit.community.PLM(network, refine=True)
     search.run()
     return np.array(search.getPartition().getVector())
 

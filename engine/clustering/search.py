@@ -19,8 +19,8 @@ from engine.partitions.rows import at_least, compact, intersect, lift
 from engine.randomness import generator, stream_key
 
 EFFORTS = ("default", "high")
-# A sweep's least gain, as a share of the total weight: 0.00014 bits, or 0.0002 of modularity. On a
-# web graph, LFR graphs and block models of 10⁶ to 10⁷ edges it costs less than a change of seed.
+# A sweep's least gain, as a share of the total weight: 0.00014 bits, or 0.0002 modularity. Chosen
+# on a web graph, LFR graphs and block models of 10⁶ edges, whose H2 it moved by 0.001 at most.
 TOLERANCE = 1e-4
 _TIE = 1e-11
 _MERGE_ABOVE = 1000  # Nodes. Smaller graphs are left to the perturbations.
@@ -31,9 +31,7 @@ class Budget(NamedTuple):
     starts: int
     passes: int  # The most for each start or cross.
     generations: int  # Rounds in which every partition is crossed with another.
-    perturbations: int = (
-        0  # Passes from a disturbed partition, after each start or cross. Free K only.
-    )
+    perturbations: int = 0  # At free K, passes from a disturbed partition after each of those.
     random_starts: bool = False  # At fixed K, whether every start deals the nodes out at random.
 
 
@@ -43,11 +41,15 @@ def budget_for(network: Network, effort: str, free: bool) -> Budget:
     if effort == "high":
         starts = int(np.clip(2e7 // size, 2, 12 if size > 2e4 else 32))
         if free and size < 2e7:
-            return Budget(max(2, starts // 2), 4, 3, 12)
-        return Budget(starts, 8, 4 if size < 2e7 else 1)
-    if free:
-        return Budget(2, 3, 0, int(np.clip(8000 // size, 2, 32))) if size < 2e6 else Budget(1, 3, 0)
-    return Budget(int(np.clip(8e6 // size, 1, 8 if size > 2e4 else 32)), 3, 1)
+            return Budget(starts=max(2, starts // 2), passes=4, generations=3, perturbations=12)
+        return Budget(starts, passes=8, generations=4 if size < 2e7 else 1)
+    if not free:
+        starts = int(np.clip(8e6 // size, 1, 8 if size > 2e4 else 32))
+        return Budget(starts, passes=3, generations=1)
+    if size >= 2e6:
+        return Budget(starts=1, passes=3, generations=0)
+    perturbations = int(np.clip(8000 // size, 2, 32))
+    return Budget(starts=2, passes=3, generations=0, perturbations=perturbations)
 
 
 class Found(NamedTuple):

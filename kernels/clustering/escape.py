@@ -8,8 +8,18 @@ from ..entropy.dispatch import helper
 from ..entropy.network import Network, shuffle_range, weights_inside
 from ..models.rewiring import slot
 from ..runtime import Array, jit
-from .moves import Constraints, Partition, Scratch, new_partition, new_scratch, sweep
-from .objectives import Entropy
+from .moves import (
+    Constraints,
+    Partition,
+    Scratch,
+    join,
+    leave,
+    new_partition,
+    new_scratch,
+    settle,
+    sweep,
+)
+from .objectives import Entropy, columns, tally
 
 _SWEEPS = 160
 _POLISH = 4
@@ -33,7 +43,7 @@ class Distant(NamedTuple):
     def leave(
         self, network: Network, partition: Partition, scratch: Scratch, u: int, n_seen: int
     ) -> tuple[float, float, Any]:
-        stay, apart, departure = self.entropy.leave(network, partition, scratch, u, n_seen)
+        stay, apart, departure = leave(self.entropy, network, partition, scratch, u, n_seen)
         own, kind = np.int64(partition.labels[u]), np.int64(self.classes[u])
         shared, size = self.overlaps[_cell(self, own, kind)], partition.sizes[own]
         without = self.shortfall[0] - 2 * self.steps[shared - 1] + self.steps[size - 1]
@@ -45,7 +55,7 @@ class Distant(NamedTuple):
         plain, kind, without = departure
         # A bound that holds whatever the overlap spares most look-ups.
         most = _reward(self, without - self.steps[partition.sizes[group]])
-        value = self.entropy.join(partition, plain, group, link, to_beat - most)
+        value = join(self.entropy, partition, plain, group, link, to_beat - most)
         if not value + most > to_beat:
             return -np.inf
         return value + _reward(self, _after_joining(self, partition, group, kind, without))
@@ -55,7 +65,7 @@ class Distant(NamedTuple):
     ) -> None:
         if target >= 0:
             plain, kind, without = departure
-            self.entropy.settle(partition, plain, own, target, link)
+            settle(self.entropy, partition, plain, own, target, link)
             self.shortfall[0] = _after_joining(self, partition, target, kind, without)
             _count(self, own, kind, np.int64(-1))
             _count(self, target, kind, np.int64(1))
@@ -116,9 +126,9 @@ def escape(
         steps[u + 1] = (u + 2) * np.log(u + 2.0) - (u + 1) * np.log(u + 1.0)
         count = max(count, labels[u] + 1)
     entropy, scratch = Entropy(0.0, 0.0), new_scratch(n, state)
-    partition = new_partition(labels, count, np.int64(entropy.columns()))
+    partition = new_partition(labels, count, np.int64(columns(entropy)))
     weights_inside(np.int64(0), n, network, labels, inside)
-    entropy.tally(network, partition, inside)
+    tally(entropy, network, partition, inside)
     for _ in range(_SWEEPS):
         objective = Distant(entropy, price, left, classes, steps, codes, overlaps, n_moves)
         if n_moves[0] > n // 2:  # Emptied cells stay in the table, so it could fill.

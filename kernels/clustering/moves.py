@@ -1,6 +1,7 @@
 """The node-move loop, for any objective.
 
 An objective is a named tuple with the methods of `Objective`, which Numba compiles into the loop.
+Compiled code calls them as functions, such as `leave(objective, ...)`.
 It keeps each group's sums in `Partition.sums`, and anything else in arrays of its own.
 """
 
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..entropy.dispatch import compile_methods, helper
+from ..entropy.dispatch import helper, method
 from ..entropy.network import TINY, Network, add_links, random_below, shuffle_range
 from ..runtime import Array, jit
 
@@ -66,7 +67,7 @@ class Objective(Protocol):
         """Update the sums, before the sizes change. A node that stays has `target` −1."""
 
 
-compile_methods("leave", "join", "settle")
+leave, join, settle = map(method, ("leave", "join", "settle"))
 
 
 @helper
@@ -76,7 +77,7 @@ def index(value: int) -> int:
 
 
 @jit
-def new_partition(labels: Array, count: int, columns: int) -> Partition:
+def new_partition(labels: Array, count: int, width: int) -> Partition:
     """Of compact `labels`, which it shares. The sums are 0, and every node is waiting."""
     n = len(labels)
     sizes, vacant, counts = np.zeros(n, np.int32), np.empty(n, np.int32), np.empty(2, np.int64)
@@ -85,7 +86,7 @@ def new_partition(labels: Array, count: int, columns: int) -> Partition:
         sizes[labels[u]] += 1
         vacant[u], waiting[u] = u, True
     counts[OCCUPIED] = counts[USED] = count
-    return Partition(labels, sizes, np.zeros((n, columns)), vacant, counts, waiting)
+    return Partition(labels, sizes, np.zeros((n, width)), vacant, counts, waiting)
 
 
 @jit
@@ -140,7 +141,7 @@ def best_group(
         link = links[c]
         if link:
             links[c] = 0
-            value = objective.join(partition, departure, c, link, best)
+            value = join(objective, partition, departure, c, link, best)
             if value > best:
                 best, target, target_link = value, c, link
     return best, target, target_link
@@ -158,7 +159,7 @@ def choose(
 ) -> tuple[float, int, float, Any]:
     """The gain of u's best move among the listed groups, its target or −1, link and departure."""
     own, count = np.uint32(partition.labels[u]), partition.counts[OCCUPIED]
-    stay, apart, departure = objective.leave(network, partition, scratch, u, n_seen)
+    stay, apart, departure = leave(objective, network, partition, scratch, u, n_seen)
     scratch.links[own] = 0
     leaves = apart > stay and count < constraints.most and partition.sizes[own] > 1
     floor = apart if leaves else stay
@@ -213,7 +214,7 @@ def sweep(
             gain, target, link, departure = choose(
                 objective, network, partition, constraints, scratch, u, n_seen
             )
-            objective.settle(partition, departure, index(labels[u]), target, link)
+            settle(objective, partition, departure, index(labels[u]), target, link)
             if target >= 0:
                 relabel(partition, u, target)
                 gained += gain

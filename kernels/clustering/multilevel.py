@@ -16,7 +16,7 @@ from ..entropy.dispatch import compiled_as
 from ..entropy.network import Network, is_large, weights_inside
 from ..runtime import Array, jit, run_tasks
 from .moves import Constraints, Partition, new_partition, new_scratch, shuffled, sweep
-from .objectives import Multilevel
+from .objectives import Multilevel, columns, tally
 from .perturbation import keep_better, seed_groups
 from .refinement import refine
 from .threaded import Sweeper
@@ -72,8 +72,8 @@ def _project(lifted: Array, clusters: Array, labels: Array) -> None:
 def _tallied(
     objective: Multilevel, network: Network, labels: Array, count: int, inside: Array
 ) -> Partition:
-    partition = new_partition(labels, count, np.int64(objective.columns()))
-    objective.tally(network, partition, inside)
+    partition = new_partition(labels, count, np.int64(columns(objective)))
+    tally(objective, network, partition, inside)
     return partition
 
 
@@ -88,7 +88,7 @@ def _move_serially(
     state: Array,
 ) -> float:
     n, inside = len(labels), network.inner
-    if count < n and objective.columns() > 1:
+    if count < n and columns(objective) > 1:
         inside = np.empty(n)
         weights_inside(np.int64(0), n, network, labels, inside)
     partition = _tallied(objective, network, labels, count, inside)
@@ -112,7 +112,7 @@ def _move(
     if not is_large(network):
         return _move_serially(objective, network, labels, count, constraints, tolerance, state)
     n, inside = len(labels), network.inner
-    if count < n and objective.columns() > 1:
+    if count < n and columns(objective) > 1:
         inside = np.empty(n)
         run_tasks(weights_inside, n, 2 * len(network.indices), network, labels, inside)
     partition = _tallied(objective, network, labels, count, inside)

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..entropy.dispatch import compile_methods, helper
+from ..entropy.dispatch import helper, method
 from ..entropy.network import TINY, Network
 from ..runtime import Array
-from .moves import Objective, Partition, Scratch
+from .moves import OCCUPIED, Objective, Partition, Scratch
 
 SHARE, INNER, LOG = range(3)
 _ROUND_OFF = 1e-13
@@ -29,7 +29,8 @@ class Multilevel(Objective, Protocol):
         """What gathers each group's nodes into clusters. It must have no global term."""
 
 
-compile_methods("columns", "tally", "worth", "for_refinement")
+columns, tally, worth = map(method, ("columns", "tally", "worth"))
+for_refinement = method("for_refinement")
 
 
 @helper
@@ -53,7 +54,7 @@ class Entropy(NamedTuple):
         for u in range(len(labels)):
             sums[labels[u], SHARE] += network.shares[u]
             sums[labels[u], INNER] += inside[u]
-        for group in range(partition.counts[0]):
+        for group in range(partition.counts[OCCUPIED]):
             add_to_group(sums, group, 0.0, 0.0)
 
     def worth(self, share: float, inner: float) -> float:
@@ -70,7 +71,7 @@ class Entropy(NamedTuple):
     ) -> tuple[float, float, Any]:
         sums, own = partition.sums, np.uint32(partition.labels[u])
         share, inner = network.shares[u], network.inner[u]
-        held, apart = inner + 2 * scratch.links[own], self.worth(share, inner)
+        held, apart = inner + 2 * scratch.links[own], worth(self, share, inner)
         stay, log_rest = apart, 0.0
         if partition.sizes[own] > 1:
             log_rest = np.log(max(sums[own, SHARE] - share, TINY))

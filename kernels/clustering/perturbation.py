@@ -5,7 +5,7 @@ import numpy as np
 from ..entropy.dispatch import helper
 from ..entropy.network import Network, random_below
 from ..runtime import Array, jit
-from .objectives import Multilevel
+from .objectives import Multilevel, worth
 
 _GROUPS_PER_SEED = 10
 _FIFTHS_TAKEN = 3
@@ -60,8 +60,8 @@ def keep_better(objective: Multilevel, network: Network, old: Array, new: Array)
         parents[_root(parents, a)] = _root(parents, b)
     for c in range(2 * n):
         if groups[c, 0] > 0:
-            worth = objective.worth(groups[c, 0], groups[c, 1])
-            lead[_root(parents, c)] += worth if c < n else -worth
+            value = worth(objective, groups[c, 0], groups[c, 1])
+            lead[_root(parents, c)] += value if c < n else -value
     for u in range(n):
         if lead[_root(parents, n + old[u])] < 0:
             new[u] = n + old[u]

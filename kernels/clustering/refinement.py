@@ -3,17 +3,17 @@
 import numpy as np
 
 from ..entropy.dispatch import compiled_as
-from ..entropy.network import Network, add_links, is_large, sorted_by_label
+from ..entropy.network import Network, add_links, is_large, prefetch_links, sorted_by_label
 from ..runtime import Array, jit, run_tasks
-from .moves import Partition, best_group, index, new_partition, new_scratch, shuffled
-from .objectives import Multilevel
+from .moves import Partition, best_group, index, leave, new_partition, new_scratch, settle, shuffled
+from .objectives import Multilevel, columns, for_refinement, tally
 
 
 @jit
 def _singletons(objective: Multilevel, network: Network) -> Partition:
     n = len(network.shares)
-    clusters = new_partition(np.arange(n, dtype=np.int32), n, np.int64(objective.columns()))
-    objective.tally(network, clusters, network.inner)
+    clusters = new_partition(np.arange(n, dtype=np.int32), n, np.int64(columns(objective)))
+    tally(objective, network, clusters, network.inner)
     return clusters
 
 
@@ -35,6 +35,7 @@ def _gather(
     scratch = new_scratch(len(labels), np.empty(1, np.uint64))
     links, seen, _ = scratch
     for at in range(start, stop):
+        prefetch_links(network, order, at, clusters.labels, links, clusters.sums)
         u = index(order[at])
         if clusters.sizes[u] > 1:
             continue
@@ -46,9 +47,9 @@ def _gather(
             links[c] *= inside
             seen[np.uint64(n_inside)] = c
             n_inside += inside
-        _, apart, departure = objective.leave(network, clusters, scratch, u, n_inside)
+        _, apart, departure = leave(objective, network, clusters, scratch, u, n_inside)
         _, target, link = best_group(objective, clusters, scratch, n_inside, departure, apart)
-        objective.settle(clusters, departure, u, target, link)
+        settle(objective, clusters, departure, u, target, link)
         if target >= 0:
             clusters.labels[u] = target
             clusters.sizes[target] += 1
@@ -56,7 +57,7 @@ def _gather(
 
 @jit
 def _refine(objective: Multilevel, network: Network, labels: Array, state: Array) -> Array:
-    n, inner_objective = len(labels), objective.for_refinement()
+    n, inner_objective = len(labels), for_refinement(objective)
     clusters = _singletons(inner_objective, network)
     _gather(np.int64(0), n, inner_objective, network, labels, clusters, shuffled(n, state))
     return clusters.labels
@@ -67,7 +68,7 @@ def refine(objective: Multilevel, network: Network, labels: Array, state: Array)
     """(n,) cluster labels below n."""
     if not is_large(network):
         return _refine(objective, network, labels, state)
-    objective, n = objective.for_refinement(), len(labels)
+    objective, n = for_refinement(objective), len(labels)
     clusters = _singletons(objective, network)
     # A group at a time also keeps its clusters in the cache.
     order, bounds = sorted_by_label(shuffled(n, state), labels, int(labels.max()) + 1)

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import simd
-from ..entropy.dispatch import helper
-from ..entropy.network import Network
+from ..entropy.network import Network, prefetch_links
 from ..runtime import Array, jit, run_tasks
 from .moves import (
+    OCCUPIED,
     Constraints,
     Partition,
     Scratch,
@@ -25,13 +24,14 @@ from .moves import (
     list_groups,
     new_scratch,
     relabel,
+    settle,
     sweep,
 )
 from .objectives import Multilevel
 
 _BATCHES = 32
 _LEAST_ENTRIES = 1 << 14  # A batch with fewer does not repay the hand-over.
-_AHEAD = 2  # Nodes between the stages of prefetching.
+_CACHED_GROUPS = 1 << 12  # With fewer, their links stay in the cache without prefetching.
 
 
 class _Proposals(NamedTuple):
@@ -43,25 +43,13 @@ class _Proposals(NamedTuple):
     places: Array  # (n,) and if so, its place in the batch.
 
 
-@helper
-def _prefetch(
-    network: Network, partition: Partition, scratch: Scratch, nodes: Array, at: int
-) -> None:
-    """A visit waits for memory three times over: for edges, their labels and those groups."""
-    indptr, indices, labels = network.indptr, network.indices, partition.labels
-    if at + 3 * _AHEAD >= len(nodes):
-        return
-    first = indptr[nodes[at + 3 * _AHEAD]]
-    simd.prefetch(indices, first)
-    simd.prefetch(network.weights, first)
-    u = nodes[at + 2 * _AHEAD]
-    for entry in range(np.uint64(indptr[u]), np.uint64(min(indptr[u + 1], indptr[u] + 32))):
-        simd.prefetch(labels, np.int64(indices[entry]))
-    u = nodes[at + _AHEAD]
-    for entry in range(np.uint64(indptr[u]), np.uint64(min(indptr[u + 1], indptr[u] + 32))):
-        group = np.int64(labels[np.uint32(indices[entry])])
-        simd.prefetch(scratch.links, group)
-        simd.prefetch(partition.sums, group * partition.sums.shape[1])
+@jit
+def _waiting_among(nodes: Array, waiting: Array) -> Array:
+    chosen, count = np.empty(len(nodes) + 1, np.int32), 0
+    for u in nodes:
+        chosen[count] = u
+        count += waiting[np.uint32(u)]
+    return chosen[:count]
 
 
 @jit
@@ -76,10 +64,12 @@ def _propose(
     proposals: _Proposals,
     key: int,
 ) -> None:
-    scattered = partition.counts[0] * partition.sums.shape[1] > 1 << 15
+    scattered = partition.counts[OCCUPIED] > _CACHED_GROUPS
     for at in range(start, stop):
         if scattered:
-            _prefetch(network, partition, scratch, proposals.nodes, at)
+            prefetch_links(
+                network, proposals.nodes, at, partition.labels, scratch.links, partition.sums
+            )
         u, target = np.int64(proposals.nodes[at]), np.int64(-1)
         partition.waiting[u] = False
         if not is_held(partition, constraints, u):
@@ -147,7 +137,7 @@ def _commit(
                 objective, network, partition, constraints, scratch, u, np.int64(1)
             )
             if chosen == target:
-                objective.settle(partition, departure, own, target, link)
+                settle(objective, partition, departure, own, target, link)
                 relabel(partition, u, target)
                 total += gain
         if chosen != target:
@@ -175,8 +165,9 @@ class Sweeper:
     def sweep(self, order: Array) -> float:
         _, network, partition, _ = self.problem
         total, worthwhile, degree = 0.0, True, len(network.indices) / len(order)
-        for part in np.array_split(order, _BATCHES):
-            nodes = part[partition.waiting[part]]
+        step = -(-len(order) // _BATCHES)
+        for first in range(0, len(order), step):
+            nodes = _waiting_among(order[first : first + step], partition.waiting)
             if worthwhile and len(nodes) * degree >= _LEAST_ENTRIES:
                 gain, n_left = self._move_together(nodes, degree)
                 # While a dense graph is far from settled, most moves affect each other.

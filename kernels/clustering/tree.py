@@ -18,6 +18,7 @@ from .moves import (
     index,
     new_partition,
     new_scratch,
+    settle,
     shuffled,
     sweep,
 )
@@ -98,7 +99,7 @@ def _grow(
         u, own = index(node), index(partition.labels[node])
         n_seen = add_links(network, u, placed, scratch.links, scratch.seen, np.int64(0))
         _link_ancestors(tree, scratch, n_seen)
-        tree.settle(partition, (network.shares[u], n_seen), own, own, 0.0)
+        settle(tree, partition, (network.shares[u], n_seen), own, own, 0.0)
         placed[u] = own
         for t in range(n_seen):
             scratch.links[scratch.seen[t]] = 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..runtime import Array, jit, run_tasks
 from .dispatch import compiled_as
-from .network import TINY, Network, add_links, is_large, sorted_by_label
+from .network import TINY, Network, add_links, is_large, prefetch_links, sorted_by_label
 
 _PIECES = 64
 
@@ -25,11 +25,13 @@ def _rows(
         np.empty(room),
     )
     shares, inner, links = np.zeros(height), np.zeros(height), np.zeros(count)
+    no_sums = np.empty((1, 0))
     offsets[0] = end = np.int64(0)
     for row in range(height):
         c = start + row
         links[c] = TINY  # Nonzero, so that the group is not listed as its own neighbour.
         for at in range(bounds[c], bounds[c + 1]):
+            prefetch_links(network, members, at, labels, links, no_sums)
             u = np.int64(np.uint32(members[at]))
             shares[row] += network.shares[u]
             inner[row] += network.inner[u]

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-from numba import types
-from numba.extending import overload, overload_method
+from numba.extending import overload
 
 _Step = TypeVar("_Step", bound=Callable[..., Any])
 _INLINE = {"error_model": "numpy", "forceinline": True, "_nrt": False}
@@ -17,26 +16,31 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_INLINE)(function)
 
 
-def compile_methods(*names: str) -> None:
-    """Let compiled code call these methods, inline, on any named tuple that has them."""
-    for name in names:
-        overload_method(types.BaseNamedTuple, name, jit_options=_INLINE, strict=False)(
-            _resolver(name)
-        )
+def method(name: str) -> Callable[..., Any]:
+    """A function for compiled code: f(record, *args) is the named tuple's own method, inline.
 
+    Numba's `overload_method` would hide the field of that name in every other named tuple.
+    """
 
-def _resolver(name: str) -> Callable[..., Any]:
-    def resolve(self: Any, *args: Any) -> Any:
-        method = getattr(self.instance_class, name, None)
-        return method and _caller(method)
+    def call(record: Any, *args: Any) -> Any:
+        return getattr(record, name)(*args)
 
-    return resolve
+    def resolve(record: Any, *args: Any) -> Any:
+        return _caller(getattr(record.instance_class, name))
+
+    overload(call, jit_options=_INLINE, strict=False)(resolve)
+    return call
 
 
 @functools.cache
-def _caller(method: Callable[..., Any]) -> Callable[..., Any]:
-    body = helper(method)
-    return lambda self, *args: body(self, *args)
+def _caller(function: Callable[..., Any]) -> Callable[..., Any]:
+    body = helper(function)
+
+    def call(record: Any, *args: Any) -> Any:
+        return body(record, *args)
+
+    call.__qualname__ = f"call_{function.__qualname__}"  # Cached machine code is linked by name.
+    return call
 
 
 def compiled_as(kernel: Callable[..., Any]) -> Callable[[_Step], _Step]:

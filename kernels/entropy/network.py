@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import simd
 from ..graph.bits import list_row
 from ..runtime import Array, inline, jit
 
 TINY = 1e-300
 LARGE_ENTRIES = 1 << 20
+_CACHED_NODES = 1 << 16  # Up to here, what is kept for each node fits a core's own cache.
+_AHEAD, _EDGES_AHEAD = 2, 32  # Nodes between the stages of prefetching, and edges of each.
 
 
 class Network(NamedTuple):
@@ -51,6 +54,38 @@ def shuffle_range(order: Array, n: int, state: Array) -> None:
             order[j * run + t] = i * run + t
     for i in range(runs * run, n):
         order[i] = i
+
+
+@inline
+def prefetch_links(
+    network: Network, nodes: Array, at: int, labels: Array, links: Array, sums: Array
+) -> None:
+    """Ask for what `add_links` will read for the nodes after nodes[at], and those groups' `sums`.
+
+    It would wait for memory four times over: for a row's bounds, its edges, their labels and
+    those links. Each stage here runs a few nodes behind the one that it needs.
+    """
+    indptr, indices = network.indptr, network.indices
+    if len(labels) <= _CACHED_NODES or at + 4 * _AHEAD >= len(nodes):
+        return
+    simd.prefetch(indptr, np.int64(nodes[at + 4 * _AHEAD]))
+    first = indptr[nodes[at + 3 * _AHEAD]]
+    for line in range(2):
+        simd.prefetch(indices, first + 16 * line)
+    for line in range(3):
+        simd.prefetch(network.weights, first + 8 * line)
+    u = nodes[at + 2 * _AHEAD]
+    for entry in range(
+        np.uint64(indptr[u]), np.uint64(min(indptr[u + 1], indptr[u] + _EDGES_AHEAD))
+    ):
+        simd.prefetch(labels, np.int64(indices[entry]))
+    u = nodes[at + _AHEAD]
+    for entry in range(
+        np.uint64(indptr[u]), np.uint64(min(indptr[u + 1], indptr[u] + _EDGES_AHEAD))
+    ):
+        group = np.int64(labels[np.uint32(indices[entry])])
+        simd.prefetch(links, group)
+        simd.prefetch(sums, group * sums.shape[1])
 
 
 @inline

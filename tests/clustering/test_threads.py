@@ -1,6 +1,9 @@
 """The search of one large network, at sizes lowered to suit small graphs."""
 
+from typing import NamedTuple
+
 import networkx
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -75,3 +78,12 @@ def test_connected_pieces_match_networkx(n, density, k, seed):
     inside = networkx.Graph(matrix * (labels[:, None] == labels))
     found = [set(np.flatnonzero(pieces == piece)) for piece in range(pieces.max() + 1)]
     assert found == list(networkx.connected_components(inside))
+
+
+class Table(NamedTuple):
+    columns: int
+    join: int
+
+
+def test_the_objectives_methods_hide_no_other_tuples_fields():
+    assert numba.njit(lambda table: table.columns + table.join)(Table(2, 3)) == 5

@@ -132,7 +132,7 @@ class _WitnessSearch:
 
     def run(self, stated: int) -> None:
         candidates, k, classes = self.candidates, self.candidates.k, self.candidates.classes
-        tries = self._afford(2e5, 1, 3)
+        tries = self._afford(2e5, least=1, most=3)
         if k is None:
             regrouped = regrouping.at_free_k(
                 self.network, classes, candidates.radii, tries, self.key
@@ -141,13 +141,13 @@ class _WitnessSearch:
             regrouped = regrouping.at_fixed_k(self.network, classes, k, tries, self.key)
         candidates.offer((SEARCH, labels) for labels in regrouped)
         budget = budget_for(self.network, "default", k is None)
-        budget = budget._replace(starts=min(budget.starts, self._afford(2e5, 2, 16)))
+        budget = budget._replace(starts=min(budget.starts, self._afford(2e5, least=2, most=16)))
         self._offer([found.labels for found in self.search.run(budget, self.key)])
         assert candidates.best is not None
         # At another k than the labels', the best partition found stands in for them.
         own = k in (None, classes.max() + 1)
-        origin = Candidate(classes, 0.0, 0.0) if own else candidates.best
-        count = self._afford(5e7, 24, 200)
+        origin = Candidate(classes, vi=0.0, delta=0.0) if own else candidates.best
+        count = self._afford(5e7, least=24, most=200)
         candidates.offer(_perturbed(self.network, origin.labels, count, k is None, self.key))
         self._descend([origin, *candidates.beyond[stated:]])
         for index in range(len(candidates.radii)):
@@ -157,7 +157,7 @@ class _WitnessSearch:
         self.candidates.offer((SEARCH, labels) for labels in partitions)
 
     def _descend(self, candidates: list[Candidate | None]) -> None:
-        starts = _distinct(candidates)[: self._afford(1e6, 1, 8)]
+        starts = _distinct(candidates)[: self._afford(1e6, least=1, most=8)]
 
         def task(index: int) -> Array:
             return self.search.descend(starts[index].labels, 3, stream_key(self.key, "from", index))
@@ -174,7 +174,9 @@ class _WitnessSearch:
             return
         nearer = candidates.beyond[index - 1] if index else candidates.best
         starts = _distinct([nearer, candidates.beyond[index], candidates.best, origin])
-        tries = self._afford(2e5, 2, 32) if stated else self._afford(3e4, 1, 8)
+        tries = self._afford(3e4, least=1, most=8)
+        if stated:
+            tries = self._afford(2e5, least=2, most=32)
         mean_degree = (self.network.weights.sum() or 1.0) / n
 
         def task(attempt: int) -> Array:
