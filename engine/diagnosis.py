@@ -127,18 +127,6 @@ def _contingency(given: Inputs) -> Sequence[Tensor]:
     return [kernels.partitions.contingency_sums(given.labels(3, 7), given.labels(1, 4), 7)]
 
 
-def _residuals(given: Inputs) -> Sequence[Tensor]:
-    words, earlier = given.adjacency(BitAdjacency).words
-    model = given.normal(3, given.n), given.normal(3).sign(), given.normal(given.n).abs() / 4
-    return [kernels.inference.standardised_residuals(words, *model, 0.05, earlier, 0.6, 0.2)]
-
-
-def _shrinking(given: Inputs) -> Sequence[Tensor]:
-    upper = np.triu(given.rng.integers(-127, 128, (given.n, given.n)), 1)
-    matrix, starts = given.put(upper + upper.T, np.int8), given.put(np.arange(given.n))
-    return kernels.inference.shrink_neighbourhoods(matrix, starts, [9, 5, 5], given.n)
-
-
 def _nesting(given: Inputs) -> Sequence[Tensor]:
     n = given.n
     inside, costs = given.normal(2, n, n, dtype=float)
@@ -171,8 +159,6 @@ CHECKS = {
     "VGAE epochs": Check(_replayed_epochs, 1e-2),  # Adam magnifies round-off in small gradients.
     "structural entropy": Check(_entropy, 1e-10),
     "contingency tables": Check(_contingency, 1e-12),
-    "clique residuals": Check(_residuals, 0.02),  # They are rounded to a byte.
-    "clique search": Check(_shrinking, 0),
     "nested domains": Check(_nesting, 1e-10),
 }
 

@@ -1,15 +1,18 @@
-"""Loops of the searches and tests."""
+"""Loops of the search for dense groups. They run on the host."""
 
-from .residuals import standardised_residuals
-from .shrinking import shrink_neighbourhoods
-from .submatrix import submatrix
-from .thinning import sample_low_rank
-from .triangles import count_triangles
+from .growth import Bounds, empty_group, grow_cores, node_ratios, refine
+from .links import Links, chances
+from .peeling import find_cores
+from .ties import measure_ties
 
 __all__ = [
-    "count_triangles",
-    "sample_low_rank",
-    "shrink_neighbourhoods",
-    "standardised_residuals",
-    "submatrix",
+    "Bounds",
+    "Links",
+    "chances",
+    "empty_group",
+    "find_cores",
+    "grow_cores",
+    "measure_ties",
+    "node_ratios",
+    "refine",
 ]

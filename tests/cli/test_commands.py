@@ -163,7 +163,8 @@ def test_audit(run):
 
 
 def test_find_clique(run):
-    facts, table = run("find-clique planted.csv --resamples 3", "clique resamples members")
+    facts, table = run("find-clique planted.csv --resamples 3", "groups clique resamples members")
+    assert set(facts["groups"][0]["nodes"]) == set(table.index[table.group == 1]) == set(CLIQUE)
     assert set(facts["nodes"]) == set(table.index[table.member == 1]) == set(CLIQUE)
     assert (facts["p_value"], facts["density"]) == (1 / 4, 1)
     assert (table.links_to_members[CLIQUE] == len(CLIQUE) - 1).all()

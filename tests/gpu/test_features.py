@@ -43,9 +43,6 @@ CALLS = {
     "nmi": lambda **on: engine.nmi(ROWS, LABELS, **on),
     "cluster": lambda **on: engine.cluster(GRAPH, "spectral", 3, **on),
     "margin": lambda **on: engine.margin(GRAPH, LABELS, **on).witness,
-    "find_clique": lambda **on: (
-        engine.find_clique(models.plant_clique(GRAPH, range(20)), 20, resamples=1, **on).nodes
-    ),
     "compare": lambda **on: engine.compare(GRAPH, OTHER, dim=3, resamples=3, **on).per_node,
     "weighted compare": lambda **on: (
         engine.compare(WEIGHTED, OTHER, "gee", resamples=3, **on).per_node

@@ -1,202 +1,220 @@
-"""Proposing sets: truncated power iterations on the residuals, from many neighbourhoods at once."""
+"""The search: peel each neighbourhood to a core, grow the cores, and refit the best groups."""
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from scipy import sparse, special
-from torch import Tensor
+from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array
-from engine.device.selection import check_fits
-from engine.device.tensors import to_tensor
 from engine.graph.graph import Graph
-from engine.inference.cliques.background import Background, Spectrum
-from engine.inference.cliques.evidence import Candidate, Judge
-from engine.randomness import generator
+from engine.inference.cliques.background import Background, fit_models
+from engine.inference.cliques.relatedness import LEVEL, Relatedness, measure_relatedness, p_values
+from engine.inference.cliques.settings import SETTINGS
 
-_POOL_NODES = 2048
-_DENSE = 0.02  # From here up, a byte a pair is a few times the CSR matrix, and triangles are dear.
-_STARTS_IN_CLIQUE = 12  # Expected. Near the limit of detection, few of them succeed.
-_CHEAP_WORK = 2e8  # Additions that cost less than the rest of the search.
-_STARTS_AT_ONCE = 1024
-_KEPT = 128  # Of those, for each size.
-_MOST_RIVALS = 12
-_SETTLING_STEPS = 6
+LEAST_SIZE = 3
+MAX_SIZE = 10_000
 
 
-class _Plan(NamedTuple):
-    growth: float  # The ratio of one size to the next.
-    slack: float  # The first size, against that of the start's neighbourhood.
-    largest: float  # Of the sets proposed when the size is unknown.
-    sets: int  # Proposed for each size.
-    overlap: float  # The most that a set may share with a better one of its size.
-    polished: int
+class History(NamedTuple):
+    """How a graph follows an earlier one. Both rates are 1 for a new draw, and 0 for a copy."""
+
+    old: Array  # Whether the earlier graph had each entry.
+    gain: float
+    loss: float
 
 
-# Polishing grows a clique from a part of it, unless the rest of it holds up an eigenvector; so
-# the wide plan must propose a set that contains the whole.
-_FINE = _Plan(growth=2.0, slack=0.75, largest=64, sets=2, overlap=0.99, polished=2)
-_WIDE = _Plan(growth=1.6, slack=1.6, largest=math.inf, sets=1, overlap=0.5, polished=2)
+_NO_HISTORY = History(np.zeros(0, bool), 1.0, 1.0)
 
 
-class Search(NamedTuple):
-    """The whole procedure, from fitting to polishing. Each resample repeats it."""
+class Scored(NamedTuple):
+    members: Array  # Sorted uint32.
+    fill: float
+    evidence: float  # Against the background refitted without the group's own links.
+    edges: int
 
-    size: int | None
-    max_rank: int
-    min_fill: float
-    seed: int
-    device: torch.device
 
-    def run(
-        self, graph: Graph, earlier: Graph | None, source: Background | None = None
-    ) -> tuple[Judge, Candidate]:
-        """The background is fitted to `earlier` if there is one, and starts from any `source`."""
-        fitted = graph if earlier is None else earlier
-        spectrum = Spectrum.of(fitted, self.max_rank, self.device, source)
-        model = spectrum.background()
+class Ranked(NamedTuple):
+    group: Scored
+    relatedness: float
+    natural: bool
+    p_value: float
+
+
+class Search:
+    """For a simple, unweighted graph. The background is fitted to `earlier` if there is one."""
+
+    def __init__(
+        self, graph: Graph, earlier: Graph | None, size: int | None, max_rank: int, min_fill: float
+    ) -> None:
+        n, self.graph, self.earlier = graph.n_nodes, graph, earlier
+        most = min(max(n // 2, LEAST_SIZE), MAX_SIZE)  # More than half is the background.
+        self.bounds = kernels.inference.Bounds(size or LEAST_SIZE, size or most, float(min_fill))
+        self.models = fit_models(graph if earlier is None else earlier, max_rank)
+        self.wholes = [model.whole() for model in self.models]
+        self.pattern = _pattern(graph.csr)
+        self.history = _NO_HISTORY
         if earlier is not None:
-            model = model.following(earlier.csr, graph.csr)
-        refit = spectrum if earlier is None else None
-        judge = Judge(graph.csr, model, refit, self.size, self.min_fill)
-        return judge, _best_candidate(graph, judge, self.seed, self.device)
+            self.history = _turnover(earlier.csr, graph.csr, self.wholes[-1])
+        self.by_degree = np.argsort(np.diff(graph.csr.indptr), kind="stable").astype(np.uint32)
+        self.workspace = kernels.inference.empty_group(n)
 
+    def links(self, background: Background) -> "kernels.inference.Links":
+        return _links(self.pattern, background, self.history)
 
-def _best_candidate(graph: Graph, judge: Judge, seed: int, device: torch.device) -> Candidate:
-    n, size, most = graph.n_nodes, judge.size, judge.size_range[1]
-    pool, part, model = np.arange(n), graph, judge.background
-    if n > (room := max(_POOL_NODES, 2 * (size or 0))) and graph.density < _DENSE:
-        pool = _richest_in_triangles(graph.csr, model.earlier, room)
-        part, model = Graph(graph.csr[pool][:, pool]), model[pool]
-    bytes_a_pair = 5 if device.type == "cuda" else 1
-    check_fits(f"searching {len(pool):,} nodes", bytes_a_pair * len(pool) ** 2, device)
-    reach = int(np.diff(part.csr.indptr).max()) + 1
+    def background_of(self, members: Array) -> Background:
+        """A background that has not seen the members' own links."""
+        return self.models[-1].without(members) if self.earlier is None else self.wholes[-1]
 
-    def proposals(plan: _Plan, model: Background, starts: Array, least: int) -> list[Candidate]:
-        sizes = _ladder(plan, min(least, most), min(plan.slack * reach, len(pool)), size)
-        largest = size or min(plan.largest, plan.slack * most)
-        residuals = model.residuals(part, device)
-        sets = _shrunk(residuals, starts, sizes, plan, max(largest, sizes[-1]))
-        return _worth_polishing([judge.weigh(pool[each]) for each in sets], plan.polished)
+    def run(self, count: int) -> list[Ranked]:
+        """At least `count` groups if there are so many: strangers that pass, then by evidence."""
+        finalists, others, strengths = self._candidates(max(count, SETTINGS.finalists))
+        members = [each.members for each in finalists]
+        related = self._relatedness(members + others)
+        # The other groups were never refitted, so strengths are all taken against degrees.
+        own = [self.score(each, self.wholes[0]).evidence for each in members]
+        evidence = np.array([each.evidence for each in finalists])
+        found = p_values(evidence, np.append(own, strengths), related, self.graph.n_edges)
+        columns = related.values.tolist(), related.natural.tolist(), found.tolist()
+        ranked = [Ranked(*row) for row in zip(finalists, *columns, strict=False)]
+        return sorted(ranked, key=lambda each: each.p_value > LEVEL)
 
-    found = proposals(
-        _FINE._replace(sets=8) if size else _FINE, model, _starts(part, size, seed), size or 4
-    )
-    if judge.spectrum is not None and judge.spectrum.rank > 1:
-        # A large clique has an eigenvector of its own, and leaves no residual at full rank.
-        starts = _extremes(judge.spectrum.vectors[pool, 1:])
-        least = size or math.ceil(math.sqrt(2 * graph.n_edges / n)) + 3
-        # Each further eigenvector may be a community that the clique must be told from.
-        rivals = min(judge.spectrum.rank // 2, _MOST_RIVALS)
-        plan = _WIDE._replace(sets=rivals, polished=2 + rivals // 3)
-        absorbed = proposals(plan, model.degrees_only(), starts, least)
-        found += [each for each in absorbed if each.evidence > 0]
-    finalists = (judge.settle(each) for each in found)
-    # An oversized start stays so if no set of an allowed size improves on it.
-    allowed = (each for each in finalists if len(each.members) <= most)
-    best = max(allowed, key=lambda each: each.evidence)
-    # Against degrees alone, every start can drift to a stronger direction of the background.
-    for peak in map(judge.weigh, _peaks(judge)):
-        if peak.dense and min(peak.evidence, peak.cap) > max(best.evidence, 0):
-            best = max(best, judge.settle(peak), key=lambda each: each.evidence)
-    return best
+    def _relatedness(self, groups: list[Array]) -> Relatedness:
+        return measure_relatedness(*self.pattern, self.by_degree, groups)
 
+    def _candidates(self, count: int) -> tuple[list[Scored], list[Array], Array]:
+        """The best groups of each kind, refitted; and the rest, with their evidence."""
+        # A low-rank model absorbs large groups, and degrees alone let chance hide small ones.
+        grown = [self._grow(background) for background in self.wholes]
+        groups = [members for found, _ in grown for members in found]
+        strengths = np.concatenate([evidence for _, evidence in grown])
+        passes = np.repeat(np.arange(len(grown)), [len(found) for found, _ in grown])
+        kinds = 2 * passes + self._relatedness(groups).natural
+        order = np.argsort(-strengths, kind="stable")
+        order = order[: max(3, np.count_nonzero(strengths > 0))]
+        chosen = np.concatenate([order[kinds[order] == kind][:count] for kind in range(4)])
+        finalists = [self._refit(groups[at]) for at in chosen]
 
-def _peaks(judge: Judge) -> Iterator[Array]:
-    """The nodes that stand out at the heavier end of each eigenvector but the first."""
-    if judge.spectrum is None:
-        return
-    least, most = judge.size_range
-    for vector in judge.spectrum.vectors.T[1:]:
-        heights = vector * np.sign(np.sum(vector * vector * vector))
-        count = judge.size or int(np.count_nonzero(heights > 0.4 * heights.max()))
-        if least <= count <= min(most, _POOL_NODES):
-            yield np.sort(np.argpartition(-heights, count - 1)[:count])
+        finalists, n = _distinct(finalists), self.graph.n_nodes
+        for group in map(self._refit, self._grow_from_hubs()):
+            # In most graphs such a set merely joins groups that were found already.
+            inside = _overlapping([each.members for each in finalists], [group], n)
+            found = sum(max(each.evidence, 0) for each in itertools.compress(finalists, inside))
+            if found < SETTINGS.fragment_share * group.evidence:
+                finalists = _distinct([*finalists, group])
+        rest = np.setdiff1d(np.flatnonzero((strengths > 0) & (passes == 0)), chosen)
+        rest = rest[~_overlapping([groups[at] for at in rest], finalists, n)]
+        return finalists, [groups[at] for at in rest], strengths[rest]
 
+    def _grow_from_hubs(self) -> list[Array]:
+        """Groups that hold so many of the graph's edges that even degrees absorb them.
 
-def _worth_polishing(sets: list[Candidate], count: int) -> list[Candidate]:
-    """A community has great evidence until it is polished, and would crowd out a clique."""
+        Their members are then the best-connected nodes, and stand out from a uniform background.
+        """
+        if self.earlier is not None:
+            return []
+        level = np.full(self.graph.n_nodes, math.sqrt(self.graph.density))
+        uniform, found = Background.of(level[:, None], np.ones(1), level), []
+        sizes = {min(max(size, self.bounds.least), self.bounds.most) for size in SETTINGS.hubs}
+        for size in sorted(sizes):
+            start = self.score(self.by_degree[-size:], uniform)
+            volume = np.diff(self.pattern[0])[start.members].sum()
+            if start.evidence > 0 and 2 * start.edges > SETTINGS.dominant_share * volume:
+                found.append(self.score(start.members, uniform, up_to=self.bounds.most).members)
+        return found
 
-    def leaders(merits: list[float], count: int) -> list[int]:
-        order = np.argsort(np.negative(merits), kind="stable")
-        return [order[at] for at in _distinct((sets[at].members for at in order), 0.8, count)]
+    def _grow(self, background: Background) -> tuple[list[Array], list[float]]:
+        links, order = self.links(background), self.by_degree
+        budget = max(SETTINGS.least_pairs, SETTINGS.pairs_per_edge * self.graph.n_edges)
+        cores = kernels.inference.find_cores(links, order, self.bounds.most, budget)
+        seeds = np.flatnonzero(cores.sizes)
+        seeds = seeds[np.argsort(-cores.evidence[seeds], kind="stable")]
+        seeds = seeds[: np.count_nonzero(cores.evidence > 0) + SETTINGS.weak_cores]
+        if not len(seeds):  # A graph without triangles still gets an answer.
+            seeds = order[-1:].astype(np.int64)
+        return kernels.inference.grow_cores(links, self.workspace, cores, seeds, self.bounds)
 
-    fullest = leaders([min(each.evidence, each.evidence * each.fill**2) for each in sets], count)
-    clearest = leaders([min(each.evidence, each.cap) for each in sets], (count + 1) // 2)
-    return [sets[at] for at in dict.fromkeys(fullest + clearest)]
+    def score(self, members: Array, background: Background, up_to: int | None = None) -> Scored:
+        """The set as it is or, with `up_to`, after an ascent to at most so many members."""
+        bounds = self.bounds._replace(most=min(self.bounds.most, up_to or self.bounds.most))
+        members, *rest = kernels.inference.refine(
+            self.links(background), self.workspace, members, bounds, up_to is not None
+        )
+        return Scored(np.sort(members), *rest)
 
-
-def _distinct(ranked: Iterable[Array], overlap: float, count: int) -> dict[int, Array]:
-    """The first few sets, by place, that are not mostly the same nodes: those polish alike."""
-    chosen: dict[int, Array] = {}
-    seen: list[set[int]] = []
-    for place, members in enumerate(ranked):
-        own = set(members.tolist())
-        if all(len(own & other) <= overlap * len(own) for other in seen):
-            chosen[place] = members
-            seen.append(own)
-            if len(chosen) == count:
+    def _refit(self, members: Array) -> Scored:
+        """Members move again, against a background that has not seen their links."""
+        background = self.background_of(members)
+        best = self.score(members, background)
+        # Against outside degrees, a community gains without end by swallowing its fringe.
+        runaway = math.ceil(SETTINGS.most_regrowth * len(members)) + 1
+        for _ in range(SETTINGS.refits):
+            moved = self.score(best.members, background, up_to=runaway).members
+            if len(moved) == runaway or np.array_equal(moved, best.members):
                 break
-    return chosen
+            background = self.background_of(moved)
+            if (trial := self.score(moved, background)).evidence <= best.evidence:
+                break
+            best = trial
+        return best
+
+    def node_ratios(self, group: Scored, background: Background) -> Array:
+        """Every node's log likelihood ratio over its pairs with the members."""
+        links = self.links(background)
+        return kernels.inference.node_ratios(links, self.workspace, group.members, group.fill)
+
+    def expected_density(self, members: Array, background: Background) -> float:
+        """The share of the members' pairs that the background links."""
+        chances, (_, gain, loss) = background.among(members), self.history
+        if self.earlier is not None:
+            fresh, had = np.minimum(gain * chances, 1), self.earlier.csr[members][:, members]
+            chances = np.where(had.toarray(), np.maximum(1 - loss * (1 - chances), fresh), fresh)
+        return float(chances.sum(dtype=float) - chances.trace()) / (chances.size - len(members))
 
 
-def _richest_in_triangles(
-    matrix: sparse.csr_array, earlier: sparse.csr_array | None, count: int
-) -> Array:
-    """The nodes whose (new) triangles most exceed what their neighbours' degrees predict."""
-    if earlier is not None:
-        matrix = matrix - matrix.multiply(earlier)
-    degrees = np.diff(matrix.indptr).astype(float)
-    triangles = kernels.inference.count_triangles(matrix.indptr, matrix.indices)
-    sums, squares = (matrix @ np.column_stack([degrees, degrees**2])).T
-    expected = (sums**2 - squares) / (2 * degrees.sum() + 1)
-    expected = np.clip(expected, 1e-9, 1e-9 + degrees * (degrees - 1) / 4)
-    surprise = np.sign(triangles - expected) * special.kl_div(triangles, expected)
-    return np.sort(np.argpartition(-surprise, count - 1)[:count])
+def _pattern(matrix: sparse.csr_array) -> tuple[Array, Array]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
 
 
-def _starts(graph: Graph, size: int | None, seed: int) -> Array:
-    """Every node if that is cheap; otherwise enough to land in the smallest findable clique."""
-    n = graph.n_nodes
-    findable = size or 1 + 3 * math.log(n) / -math.log(min(max(graph.density, 1e-9), 0.5))
-    count = max(_STARTS_IN_CLIQUE * n / findable, _CHEAP_WORK / (2 * graph.n_edges + 1))
-    return generator(seed, "starts").permutation(n)[: math.ceil(count)]
+def _links(
+    pattern: tuple[Array, Array], background: Background, history: History
+) -> "kernels.inference.Links":
+    return kernels.inference.Links(
+        *pattern, background.positions, background.signs, history.old, history.gain, history.loss
+    )
 
 
-def _extremes(vectors: Array) -> Array:
-    """The nodes at both ends of each eigenvector."""
-    each = min(max(2, 16 // vectors.shape[1]), len(vectors))
-    order = vectors.argsort(0)
-    return np.unique(np.concatenate([order[:each], order[-each:]]))
+def _turnover(
+    earlier: sparse.csr_array, later: sparse.csr_array, background: Background
+) -> History:
+    chances = kernels.inference.chances(_links(_pattern(earlier), background, _NO_HISTORY))
+    expected = (1 - chances).sum() + 2  # The edges that a new draw would lose.
+    old = (later + later.multiply(earlier)).data > 1
+    gain, loss = ((each.nnz - old.sum() + 2) / expected for each in (later, earlier))
+    return History(old, float(gain), float(loss))
 
 
-def _ladder(plan: _Plan, least: int, limit: float, known: int | None) -> list[int]:
-    """Sizes falling from `limit`, slowly at the end; a known size repeats, to let sets settle."""
-    sizes = [least] * (_SETTLING_STEPS if known else 1)
-    while (size := math.ceil(sizes[-1] * (plan.growth if sizes[-1] > 24 else 1.4))) <= limit:
-        sizes.append(size)
-    return sizes[::-1]
+def _distinct(groups: list[Scored]) -> list[Scored]:
+    """By falling evidence, leaving out each that is much the same nodes as a better one."""
+    kept: list[tuple[Scored, set[int]]] = []
+    for group in sorted(groups, key=lambda each: -each.evidence):
+        own = set(group.members.tolist())
+        if not any(_alike(own, other) for _, other in kept):
+            kept.append((group, own))
+    return [group for group, _ in kept]
 
 
-def _shrunk(
-    residuals: Tensor, starts: Array, sizes: list[int], plan: _Plan, largest: float
-) -> list[Array]:
-    """For each size up to `largest`, the distinct sets with the largest sums of residuals."""
-    steps = {size: step for step, size in enumerate(sizes) if size <= largest}
-    found: dict[int, list[tuple[int, Array]]] = {size: [] for size in steps}
-    for run in to_tensor(starts, residuals.device, np.int64).split(_STARTS_AT_ONCE):
-        totals, sets = kernels.inference.shrink_neighbourhoods(residuals, run, sizes, plan.slack)
-        for size, step in steps.items():
-            best = totals[:, step].argsort(descending=True, stable=True)[:_KEPT]
-            best = best[totals[best, step] > torch.iinfo(torch.int64).min]
-            members = sets[best, sum(sizes[:step]) : sum(sizes[: step + 1])].long()
-            found[size] += zip(totals[best, step].tolist(), members.numpy(force=True), strict=True)
-    proposed: list[Array] = []
-    for scored in found.values():
-        ranked = (members for _, members in sorted(scored, key=lambda each: -each[0]))
-        proposed += _distinct(ranked, plan.overlap, plan.sets).values()
-    return proposed
+def _alike(first: set[int], second: set[int]) -> bool:
+    """Half of a small random set may well lie in a large group, but not four fifths of it."""
+    smaller, larger = sorted((len(first), len(second)))
+    return len(first & second) > min(0.8 * smaller, 0.5 * larger)
+
+
+def _overlapping(groups: Sequence[Array], finalists: Sequence[Scored], n: int) -> Array:
+    """Whether most of each group's nodes are in finalists."""
+    taken = np.zeros(n, bool)
+    taken[np.concatenate([each.members for each in finalists])] = True
+    return np.array([2 * taken[members].sum() > len(members) for members in groups], bool)

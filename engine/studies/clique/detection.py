@@ -11,8 +11,8 @@ from pydantic import Field
 from engine.arrays import Array
 from engine.embedding.spectral import ase
 from engine.errors import InputError
-from engine.inference.cliques.evidence import LEAST_SIZE
 from engine.inference.cliques.finding import find_clique
+from engine.inference.cliques.search import LEAST_SIZE
 from engine.models.planting import PlantedPair, clique_size, planted_pair
 from engine.models.rdpg import unlabeled_positions
 from engine.randomness import stream_key
@@ -40,6 +40,7 @@ class CliqueDetection(Study):
         "A clique is planted in a random dot product graph, and a detector sees only the result. "
         "How small a clique does each one recover?"
     )
+    revisions = ("The search was redesigned, and recovers smaller cliques.",)
 
     n: Axis[Annotated[int, Field(strict=True, ge=10, le=50_000)]]
     cliques: Axis[Literal["pseudo", "full"]]
@@ -77,7 +78,7 @@ class CliqueDetection(Study):
         for size in self.counts(n):
             pair = planted_pair(positions, size, kind, seed=key, device=device)
             for method in self.methods:
-                found = _detect(pair, method, stream_key(key, kind, size), device)
+                found = _detect(pair, method, device)
                 right = int(np.isin(found, pair.nodes).sum())
                 yield {
                     **cell.key,
@@ -126,11 +127,11 @@ class CliqueDetection(Study):
         yield Section("recovery", "Recovery against size", caption, figure)
 
 
-def _detect(pair: PlantedPair, method: Detector, seed: int, device: str) -> Array:
+def _detect(pair: PlantedPair, method: Detector, device: str) -> Array:
     graph, size = pair.after, len(pair.nodes)
     if method in ("search", "search_free"):
         given = size if method == "search" else None
-        return find_clique(graph, given, 0, seed=seed, device=device).nodes
+        return find_clique(graph, given, top=1).nodes
     if method == "degree":
         return np.argsort(-np.diff(graph.csr.indptr), kind="stable")[:size]
     # Which eigenvector a clique takes depends on its size, so the truth picks for this rival.
