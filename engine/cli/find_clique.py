@@ -82,7 +82,7 @@ def run(arguments: Namespace) -> Result:
         return clique_sections(simple, found)
 
     title = f"Dense groups in {arguments.graph.name}"
-    return Result(title, lines + _listing(found), facts, table, sections)
+    return Result(title, lines, facts, table, sections, listing=_listing(found))
 
 
 def _facts(group: DenseGroup) -> dict[str, object]:

@@ -43,6 +43,7 @@ class Result:
     sections: Callable[[], Iterable[Section]] = tuple  # Called inside `plotting.styled()`.
     # Writers of further kinds of -o file, by suffix, such as ".bed".
     formats: Mapping[str, Callable[[], bytes]] | None = None
+    listing: Sequence[str] = ()  # Aligned rows for the screen, which the page shows as a table.
     failed: bool = False  # The result is delivered, and the exit status is 1.
 
 
@@ -82,7 +83,7 @@ def deliver(result: Result, arguments: Namespace, command: str, notes: Sequence[
         return printed.decode()
     if arguments.json:
         return json.dumps(_plain({**result.facts, "notes": notes}), indent=2) + "\n"
-    lines = [*result.lines, *(f"Wrote {path}" for path in files)]
+    lines = [*result.lines, *result.listing, *(f"Wrote {path}" for path in files)]
     return printable("\n".join(lines)) + "\n"
 
 

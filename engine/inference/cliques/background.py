@@ -46,9 +46,13 @@ class DegreeModel:
     def whole(self) -> Background:
         return self._of(self.degrees, self.degrees.sum())
 
+    def outside(self, members: Array) -> Array:
+        """Every node's links to non-members."""
+        linked = _neighbours(self.matrix, members)
+        return self.degrees - np.bincount(linked, minlength=len(self.degrees))
+
     def without(self, members: Array) -> Background:
-        n, linked = len(self.degrees), _neighbours(self.matrix, members)
-        outside = self.degrees - np.bincount(linked, minlength=n)
+        outside = self.outside(members)
         return self._of(outside, outside.sum() - outside[members].sum())
 
     def _of(self, degrees: Array, volume: float) -> Background:

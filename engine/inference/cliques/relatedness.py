@@ -69,11 +69,29 @@ def measure_relatedness(
     return Relatedness(means + uneven, squares / (sizes - 1 + _PRIOR_MEMBERS), sizes)
 
 
-def p_values(evidence: Array, strengths: Array, related: Relatedness, n_edges: int) -> Array:
+def degree_surprise(sorted_degrees: Array, degrees: Array, outside: Array) -> float:
+    """How much rarer the members' degrees are than their outside degrees, among other nodes.
+
+    A background that takes degrees as given forgoes this evidence, and one that trusts outside
+    degrees claims far more of it in a graph with hubs.
+    """
+    own = np.sort(degrees)
+
+    def others_from(levels: Array) -> Array:
+        everyone = len(sorted_degrees) - np.searchsorted(sorted_degrees, levels)
+        return 1 + everyone - (len(own) - np.searchsorted(own, levels))
+
+    return float(np.log(others_from(outside) / others_from(degrees)).sum())
+
+
+def p_values(
+    evidence: Array, surprises: Array, strengths: Array, related: Relatedness, n_edges: int
+) -> Array:
     """For the first len(evidence) groups, the chance of one like it if nothing is planted.
 
     `evidence` is against a background that was refitted without the group, and `strengths`, for
-    every group, against plain degrees. Two expected counts are added.
+    every group, against plain degrees. `surprises` are from `degree_surprise`. Two expected
+    counts are added.
 
     Chance: a likelihood ratio has mean 1, so Markov's inequality bounds the sets of one size and
     fill that reach it. Sizes share the level as 3 / (k (k + 1)), and about k fills differ.
@@ -83,8 +101,7 @@ def p_values(evidence: Array, strengths: Array, related: Relatedness, n_edges: i
     """
     values, variances, sizes = related
     tested = np.flatnonzero(~related.natural[: len(evidence)])
-    # Degrees that include a group's links understate it, and those without overstate it.
-    cautious = np.minimum(evidence[tested], (evidence[tested] + strengths[tested]) / 2)
+    cautious = np.minimum(evidence[tested], strengths[tested] + surprises[tested])
     # The more of a graph lies in natural groups, the less independent are its edges.
     clustering = np.maximum(strengths[related.natural], 0).sum() / n_edges
     cautious = np.maximum(cautious, 0) / (1 + SETTINGS.overdispersion * np.sqrt(clustering))

@@ -11,8 +11,14 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.graph.graph import Graph
-from engine.inference.cliques.background import Background, fit_models
-from engine.inference.cliques.relatedness import LEVEL, Relatedness, measure_relatedness, p_values
+from engine.inference.cliques.background import Background, DegreeModel, fit_models
+from engine.inference.cliques.relatedness import (
+    LEVEL,
+    Relatedness,
+    degree_surprise,
+    measure_relatedness,
+    p_values,
+)
 from engine.inference.cliques.settings import SETTINGS
 
 LEAST_SIZE = 3
@@ -59,7 +65,8 @@ class Search:
         self.history = _NO_HISTORY
         if earlier is not None:
             self.history = _turnover(earlier.csr, graph.csr, self.wholes[-1])
-        self.by_degree = np.argsort(np.diff(graph.csr.indptr), kind="stable").astype(np.uint32)
+        self.degrees = np.diff(graph.csr.indptr)
+        self.by_degree = np.argsort(self.degrees, kind="stable").astype(np.uint32)
         self.workspace = kernels.inference.empty_group(n)
 
     def links(self, background: Background) -> "kernels.inference.Links":
@@ -77,7 +84,16 @@ class Search:
         # The other groups were never refitted, so strengths are all taken against degrees.
         own = [self.score(each, self.wholes[0]).evidence for each in members]
         evidence = np.array([each.evidence for each in finalists])
-        found = p_values(evidence, np.append(own, strengths), related, self.graph.n_edges)
+        ordered, by_degrees = self.degrees[self.by_degree], DegreeModel(self.graph)
+        surprises = np.array(
+            [
+                degree_surprise(ordered, self.degrees[each], by_degrees.outside(each)[each])
+                for each in members
+            ]
+        )
+        found = p_values(
+            evidence, surprises, np.append(own, strengths), related, self.graph.n_edges
+        )
         columns = related.values.tolist(), related.natural.tolist(), found.tolist()
         ranked = [Ranked(*row) for row in zip(finalists, *columns, strict=False)]
         return sorted(ranked, key=lambda each: each.p_value > LEVEL)
@@ -121,7 +137,7 @@ class Search:
         sizes = {min(max(size, self.bounds.least), self.bounds.most) for size in SETTINGS.hubs}
         for size in sorted(sizes):
             start = self.score(self.by_degree[-size:], uniform)
-            volume = np.diff(self.pattern[0])[start.members].sum()
+            volume = self.degrees[start.members].sum()
             if start.evidence > 0 and 2 * start.edges > SETTINGS.dominant_share * volume:
                 found.append(self.score(start.members, uniform, up_to=self.bounds.most).members)
         return found
