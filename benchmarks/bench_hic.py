@@ -1,8 +1,9 @@
-"""Hi-C domains, beside the same exact programmes in NumPy.
+"""Hi-C domains, beside cooltools and the same exact programmes in NumPy.
 
-SuperTAD is not on PyPI, and cooltools needs an older NumPy, so neither is run here.
+SuperTAD is not on PyPI, so it is not run here. The real maps are those of docs/hic-study.md.
 """
 
+import logging
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -17,15 +18,16 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.harness import Row, alone, run_command, versus
-from engine import call_domains, read_contacts
+from engine import call_domains, compare_domains, read_contacts
 from engine.arrays import Array
 from engine.hic import callers
 from engine.hic.domains import call_chromosomes
 from engine.hic.simulation import simulate_contacts
+from engine.studies.hic import chromosomes
 
 RESOLUTION = 10_000
 COMMAND = sys.executable, "-m", "engine.cli", "domains"
-SWEEP = sys.executable, "-m", "engine.sweep", "+experiment=hic_domains"
+REAL = "GM12878_chr20_25kb", "GM12878_chr2_40kb", "IMR90_chr2_40kb"
 
 
 def chromosome(n_bins: int, reach: int = 1000) -> sparse.csr_array:
@@ -105,13 +107,34 @@ def exact_row(
     return row
 
 
+def real_chromosomes() -> Iterator[Row]:
+    """From the file to boundaries, on both sides. cooltools gets one window, of 5 bins."""
+    import cooltools
+
+    logging.getLogger().setLevel(logging.WARNING)  # cooltools turns on the root logger.
+    paths = [chromosomes.files(None, name)[0] for name in REAL]
+
+    def ours(path: Path) -> Array:
+        return call_domains(path, device="cpu").q_values
+
+    def insulation(path: Path) -> pd.DataFrame:
+        opened = cooler.Cooler(str(path))
+        return cooltools.insulation(opened, [5 * opened.binsize], ignore_diags=2)
+
+    for name, path in zip(REAL, paths, strict=True):
+        peers = {"cooltools' insulation": partial(insulation, path)}
+        work = f"Domains with q-values, {name.replace('_', ' ')}"
+        yield versus(work, partial(ours, path), peers, target=2, rounds=3)
+    yield alone("Changed boundaries, GM12878 against IMR90", partial(compare_domains, *paths[1:]))
+
+
 def whole_maps() -> Iterator[Row]:
     for n in (100, 500, 5000):
         matrix = dense_map(n)
         ours = partial(call_domains, matrix, window="whole", device="cpu")
         goal = {"target": 2, "note": "also to take about 0.3 s"} if n == 5000 else {}
         work = f"Domains, {n:,} dense bins, exact"
-        yield exact_row(work, ours, partial(numpy_h2, matrix), 5, **goal)
+        yield exact_row(work, ours, partial(numpy_h2, matrix), 3, **goal)
         k = n // 50
         peer = partial(numpy_h2_at_k, matrix, k)
         yield exact_row(f"{work}, K = {k}", partial(ours, k=k), peer, 2)
@@ -131,7 +154,7 @@ def long_maps() -> Iterator[Row]:
         yield alone(f"Domains, {n:,} sparse bins, default window", call)
         if n <= 25_000:
             yield alone(f"Nested domains, {n:,} sparse bins, default window", partial(call, 2))
-    maps = [chromosome(n, 200) for n in range(5000, 25_001, 2500)]
+    maps = [chromosome(n, 200) for n in range(5000, 25_001, 5000)]
     together = partial(call_chromosomes, maps, device="cpu")
     in_turn = {"one after another": lambda: [call_domains(each, device="cpu") for each in maps]}
     yield versus(f"Domains, {len(maps)} chromosomes in parallel", together, in_turn, rounds=3)
@@ -204,12 +227,10 @@ def commands(folder: Path) -> Iterator[Row]:
         timing, peak = run_command([*COMMAND, *words, "--device", "cpu", "-o", folder / "out.bed"])
         note = "to stay within 1 GB" if words[0] == large else ""
         yield Row(f"`graphsweep domains`, {work}", timing, peak_bytes=peak, note=note)
-    options = "budget=quick", "parts=[blocks,simulated]", "device=cpu"
-    timing, peak = run_command([*SWEEP, *options, f"output_dir='{folder / 'sweep'}'"])
-    yield Row("`hic_domains`, quick, without the real maps", timing, peak_bytes=peak)
 
 
 def run() -> Iterator[Row]:
+    yield from real_chromosomes()
     yield from whole_maps()
     yield from long_maps()
     yield from other_callers()

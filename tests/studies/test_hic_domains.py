@@ -45,9 +45,9 @@ def test_a_real_chromosome(sweep, data_dir):
     assert rows.loc[("default", "Arrowhead"), "f1"] >= 0.51
     assert rows.loc[("default", "halves"), "f1"] >= 0.85
     assert (
-        rows.loc[("default", "null"), "boundaries"]
+        rows.loc[("default", "null map"), "boundaries"]
         <= 2
-        < rows.loc[("topdom", "null"), "boundaries"]
+        < rows.loc[("topdom", "null map"), "boundaries"]
     )
     assert rows.loc[("new boundaries", "planted"), "recall"] > 0.7
     assert (folder / "figures/chromosomes.png").exists()

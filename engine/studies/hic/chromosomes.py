@@ -26,8 +26,8 @@ METHODS: dict[str, Callable[[Contacts], Array]] = {
     "entropy, window": lambda contacts: call_domains(contacts, decay=False).boundaries,
     **CALLERS,
 }
-ARROWHEAD, COBOUND, HALVES, THINNED, NULL = "Arrowhead", "co-bound", "halves", "a tenth", "null"
-PLANTED = "planted"
+ARROWHEAD, COBOUND, HALVES, THINNED = "Arrowhead", "co-bound", "halves", "a tenth"
+NULL, PLANTED = "null map", "planted"
 _PROTEINS = "CTCF", "RAD21", "SMC3"
 _WIDTH = 200  # Diagonals that are resampled.
 _EDGE = 3  # Bins beside a map's end or a long gap, where callers differ by convention.
