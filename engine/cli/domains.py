@@ -143,7 +143,7 @@ def _lines(found: list[Domains], regions: list[dict[str, Any]]) -> list[str]:
     for domains, facts in zip(found[: maps.MOST_LINES], regions, strict=False):
         median, (outer, *inner) = facts["median_size"], facts["n_domains"]
         size = spell_length(median) if domains.contacts.in_base_pairs else f"{median:g} bins"
-        held = f", holding {sum(inner):,} inner ones" if inner else ""
+        held = f", holding {sum(inner):,} inner ones" if any(inner) else ""
         weights = f"; balanced by {facts['balance']!r}" if facts["balance"] else ""
         lines.append(
             f"{facts['chrom'] or 'Map'}: {outer:,} domain{'s' * (outer != 1)} of median {size}"

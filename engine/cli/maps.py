@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from engine.cli.inputs import add_map_options, map_options
 from engine.cli.progress import stage
 from engine.errors import GraphWarning, InputError
+from engine.io.destinations import same_file, table_format
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +25,6 @@ PICTURES = ".png", ".pdf", ".svg"
 BEDGRAPH = ".bedgraph", ".bg", ".bdg"
 MOST_LINES = 40
 MOST_FIGURES = 25
-_TABLES = ".csv", ".tsv", ".tab", ".txt", ".json", ".parquet"
 _COARSE = 100_000  # Base pairs in a bin.
 Writers = Mapping[str, Callable[[], bytes]]
 
@@ -46,11 +46,10 @@ def output_kind(arguments: Namespace, own: Sequence[str]) -> str:
     """The suffix that names -o's format, under any .gz. Refuses one that is not written."""
     path = PurePath(arguments.output.name.lower() if arguments.output else "")
     kind = PurePath(path.stem).suffix if path.suffix == ".gz" else path.suffix
-    if kind not in ("", *own, *_TABLES, *PICTURES) or (kind in PICTURES and path.suffix == ".gz"):
-        advice = f"use {', '.join([*own, '.csv', '.tsv', '.parquet', *PICTURES])}"
-        if kind in (".bw", ".bigwig"):
-            advice = "write a .bedgraph, and convert it with bedGraphToBigWig"
-        raise InputError(f"{path.name} is not a kind of file that is written here; {advice}")
+    if kind in (".bw", ".bigwig"):
+        raise InputError("bigWig is not written; convert a .bedgraph with bedGraphToBigWig")
+    if kind not in own and path.suffix not in PICTURES:
+        table_format(path.name, ", ".join([*own, ".csv", ".tsv", ".parquet", *PICTURES]))
     if arguments.peaks and kind not in PICTURES and not arguments.report:
         raise InputError("--peaks are drawn in figures; add --report, or -o with a .png")
     return kind
@@ -62,7 +61,7 @@ def read_maps(source: Path, arguments: Namespace, kind: str) -> list[Contacts]:
 
     path = split_uri(source)[0]
     for written in filter(None, (arguments.output, arguments.report)):
-        if written.exists() and path.exists() and written.samefile(path):
+        if same_file(written, path):
             raise InputError(f"that would overwrite {path}, which this command also uses")
     stage(f"reading {path.name}")
     maps = read_chromosomes(source, arguments.region, **map_options(arguments))

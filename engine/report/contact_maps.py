@@ -179,11 +179,18 @@ def change_figure(
     """The first condition above the diagonal and the second below, with the changed boundaries."""
     contacts, cuts = changes.first[0], to_numpy(changes.boundaries)
     n = contacts.n_bins
-    width = min(n, _MOST_DIAGONALS, max(lengths_for(contacts).reach, n // most_strips // 8))
+    width = min(
+        n,
+        _MOST_DIAGONALS,
+        max(lengths_for(contacts).reach, max(n // most_strips, min(n, _STRIP_BINS)) // 8),
+    )
     sides = changes.first, changes.second
     bands = [np.sum([each.band(width)[0] for each in side], 0) for side in sides]
     degrees = [kernels.band_degrees(band) for band in bands]
-    bands = [band / max(own.mean(), 1e-300) for band, own in zip(bands, degrees, strict=True)]
+    bands = [
+        band * np.count_nonzero(own) / max(own.sum(), 1e-300)
+        for band, own in zip(bands, degrees, strict=True)
+    ]
     bins = np.flatnonzero(degrees[0] + degrees[1])
     firsts, length = strip_starts(bins, bins + 1, most_strips) if len(bins) else ([0], n)
     figure, column = _column([2 * width] * len(firsts), length)
@@ -202,5 +209,5 @@ def change_figure(
     keys = [
         Line2D([], [], color=c, ls=dashes, label=kind) for kind, (c, dashes) in _CHANGES.items()
     ]
-    _finish(figure, image, contacts, "Share of a bin's nearby contacts", keys, peaks)
+    _finish(figure, image, contacts, "Relative contacts", keys, peaks)
     return figure
