@@ -125,7 +125,8 @@ def real_chromosomes() -> Iterator[Row]:
         peers = {"cooltools' insulation": partial(insulation, path)}
         work = f"Domains with q-values, {name.replace('_', ' ')}"
         yield versus(work, partial(ours, path), peers, target=2, rounds=3)
-    yield alone("Changed boundaries, GM12878 against IMR90", partial(compare_domains, *paths[1:]))
+    both = partial(compare_domains, paths[1], paths[2])
+    yield alone("Changed boundaries, GM12878 against IMR90", both)
 
 
 def whole_maps() -> Iterator[Row]:
