@@ -1,6 +1,6 @@
 """The sweep, the VGAE, ASE and H2 on a GPU, beside torch and CuPy on the same card.
 
-Other features are timed beside our own CPU path, from input on the host.
+Other features are timed with `device="auto"` beside our own CPU path, from input on the host.
 """
 
 import math
@@ -21,7 +21,9 @@ from benchmarks.bench_sweep import sweep
 from benchmarks.harness import Row, versus
 from engine import models
 
-SWEEP_SECONDS, TARGET = 30, 5
+SWEEP_SECONDS, TARGET = 10, 5
+# Until about here both models sit at the loss of chance, ln 2, where any two would agree.
+EPOCHS_OFF_PLATEAU = 1500
 
 
 def awaited(call: Callable[[], Any]) -> Callable[[], None]:
@@ -85,10 +87,21 @@ def autoencoders(stack: Tensor, epochs: int) -> Row:
         "batched dense torch, TF32": partial(batched_vgae, stack, epochs, "high"),
     }
     row = race(f"VGAE, {len(stack)} graphs, n = {stack.shape[1]:,}, {epochs} epochs", ours, peers)
-    losses = (
-        f"mean loss {ours().loss.mean():.4f} against {batched_vgae(stack, epochs, 'highest'):.4f}"
-    )
-    return replace(row, note=losses)
+    few = stack[:4]
+    mine = engine.vgae(few, 2, EPOCHS_OFF_PLATEAU).loss.mean()
+    theirs = batched_vgae(few, EPOCHS_OFF_PLATEAU, "highest")
+    note = f"after {EPOCHS_OFF_PLATEAU:,} epochs, mean loss {mine:.4f} against {theirs:.4f}"
+    return replace(row, note=f"{note}; chance is {math.log(2):.4f}")
+
+
+def large_spectral() -> Row:
+    from cupyx.scipy.sparse import csr_matrix
+    from cupyx.scipy.sparse.linalg import eigsh
+
+    matrix = csr_matrix(sparse.csr_matrix(blocks(10**6, 32)[0], dtype=np.float32))
+    peers: dict[str, Callable[[], Any]] = {"CuPy's `eigsh`": partial(eigsh, matrix, 32, tol=1e-4)}
+    row = race("ASE, d = 32, 1,000,000 nodes", partial(engine.ase, matrix, 32), peers)
+    return replace(row, target=2)
 
 
 def spectral(stack: Tensor) -> Row:
@@ -156,13 +169,10 @@ def beside_the_cpu() -> Iterator[Row]:
         "ASE, d = 3, one graph of n = 1,500": partial(engine.ase, pair.after, 3),
         "VGAE, one graph of n = 1,500, 200 epochs": partial(engine.vgae, pair.after, 2, 200),
         "`compare`, n = 1,500": partial(engine.compare, pair.before, pair.after),
-        "`find_clique`, n = 1,500, 19 resamples": partial(
-            engine.find_clique, pair.after, resamples=19
-        ),
     }
     for work, call in calls.items():
         peers: dict[str, Callable[[], Any]] = {"our CPU path": partial(call, device="cpu")}
-        yield versus(work, partial(call, device="cuda"), peers, rounds=3)
+        yield versus(work, partial(call, device="auto"), peers, 0.95, rounds=3)
 
 
 def run() -> Iterator[Row]:
@@ -173,5 +183,6 @@ def run() -> Iterator[Row]:
     stack = dense_stack(USUAL, 48, "cuda")
     yield autoencoders(stack, 200)
     yield spectral(stack)
+    yield large_spectral()
     yield entropies("amazon_computers", 100_000, "cuda")
     yield from beside_the_cpu()

@@ -27,6 +27,7 @@ from benchmarks.peers import Array, arpack_ase
 from engine import estimators, models
 
 RESAMPLES = 19
+REAL = "cora", "pubmed", "amazon_computers"
 Call = Callable[[], Any]
 
 
@@ -79,8 +80,12 @@ def planted(n: int, size: int, seed: int = SEED) -> models.PlantedPair:
     return models.planted_pair(models.unlabeled_positions(n, seed), size, "full", seed=seed)
 
 
+def _members(n: int) -> Array:
+    return np.random.default_rng(SEED).choice(n, 20, replace=False)
+
+
 def sparse_planted(n: int) -> tuple[sparse.csr_array, sparse.csr_array, Array]:
-    matrix, nodes = blocks(n, 3)[0], np.random.default_rng(SEED).choice(n, 20, replace=False)
+    matrix, nodes = blocks(n, 3)[0], _members(n)
     return matrix, models.plant_clique(matrix, nodes).csr, nodes
 
 
@@ -102,8 +107,8 @@ def clique_search(n: int, size: int, count: int) -> Row:
         recalls[name] = np.mean([np.isin(nodes, pair.nodes) for nodes, pair in found])
 
     row = versus(
-        f"`find_clique` of {size} given, {count} RDPG{'s' * (count > 1)} of n = {n:,}, no p-value",
-        partial(search, "ours", lambda matrix: engine.find_clique(matrix, size, 0).nodes),
+        f"`find_clique` of {size} given, {count} RDPG{'s' * (count > 1)} of n = {n:,}",
+        partial(search, "ours", lambda matrix: engine.find_clique(matrix, size).nodes),
         {"NumPy power iterations": partial(search, "peer", partial(peers.numpy_clique, size=size))},
         rounds=1,
     )
@@ -117,12 +122,23 @@ def sparse_clique(n: int) -> Row:
         assert set(found) == set(nodes)
 
     return beside(
-        f"`find_clique`, {sized(n)}, no p-value",
-        lambda: check(engine.find_clique(matrix, resamples=0).nodes),
+        f"`find_clique`, {sized(n)}",
+        lambda: check(engine.find_clique(matrix).nodes),
         {"NetworKit's maximum clique": lambda: check(peers.networkit_clique(matrix))},
-        "both find the planted 20; the peer fits no background and needs every edge present",
+        "both find the planted 20; the peer gives no p-value and needs every edge present",
         rounds=1,
     )
+
+
+def real_clique(name: str) -> Row:
+    graph = engine.load_dataset(name)[0]
+    matrix = models.plant_clique(graph, nodes := _members(graph.n_nodes)).csr
+    ours, theirs = partial(engine.find_clique, matrix), partial(peers.networkit_clique, matrix)
+    verdicts = [
+        "finds" if set(each) == set(nodes) else "misses" for each in (ours().nodes, theirs())
+    ]
+    note = "ours {} the planted 20, and the peer {} it".format(*verdicts)
+    return beside(f"`find_clique`, {name}", ours, {"NetworKit's maximum clique": theirs}, note, 1)
 
 
 def swap_test(n: int, graspologic: Graspologic) -> Row:
@@ -141,9 +157,8 @@ def sparse_swap_test(n: int) -> Row:
     before, after = (matrix.astype(np.float32) for matrix in sparse_planted(n)[:2])
     return beside(
         f"`compare`, ASE, {sized(n)}, {RESAMPLES} resamples",
-        lambda: engine.compare(before, after, dim=3, resamples=RESAMPLES, refit=True),
+        lambda: engine.compare(before, after, dim=3, resamples=RESAMPLES),
         {"SciPy swap test": partial(peers.scipy_swap_test, before, after, 3, RESAMPLES)},
-        "with `refit=True`",
         rounds=1,
     )
 
@@ -155,8 +170,10 @@ def defaults() -> Iterator[Row]:
         yield alone(work, partial(engine.compare, pair.before, pair.after, method), 1)
     before, after, _ = sparse_planted(10**5)
     yield alone(f"`compare`, {sized(10**5)}, defaults", partial(engine.compare, before, after), 1)
-    work = f"`find_clique`, {sized(10**5)}, 9 resamples"
-    yield alone(work, partial(engine.find_clique, after, resamples=9), 1)
+    for name in REAL:
+        matrix = engine.load_dataset(name)[0].csr
+        later = models.plant_clique(matrix, _members(matrix.shape[0]))
+        yield alone(f"`compare`, {name}, defaults", partial(engine.compare, matrix, later), 1)
 
 
 def commands(folder: Path) -> Iterator[Row]:
@@ -171,8 +188,8 @@ def commands(folder: Path) -> Iterator[Row]:
     yield timed(f"`graphsweep find-clique`, {work}", "engine.cli", "find-clique", files[1])
     yield timed(f"`graphsweep compare`, {work}", "engine.cli", "compare", *files)
     sparse.save_npz(large := folder / "large.npz", sparse_planted(10**6)[1], compressed=False)
-    work = f"`graphsweep find-clique`, {sized(10**6)}, 3 resamples"
-    yield timed(work, "engine.cli", "find-clique", large, "--resamples", 3)
+    work = f"`graphsweep find-clique`, {sized(10**6)}"
+    yield timed(work, "engine.cli", "find-clique", large)
     sweep = "engine.sweep", "+experiment=clique_detection", "budget=quick", "device=cpu"
     timing, peak = run_command([sys.executable, "-m", *sweep, f"output_dir={folder / 'sweep'}"])
     yield Row("`clique_detection`, `budget=quick`", timing, peak_bytes=peak)
@@ -191,10 +208,10 @@ def toolkit_inputs(n: int, count: int) -> tuple[str, int, list[Any]]:
 
 def laplacian(n: int, graspologic: Graspologic) -> Row:
     name, dim, (matrix,) = toolkit_inputs(n, 1)
-    ours = partial(engine.lse, matrix, dim)
+    ours = partial(engine.lse, matrix, dim, regulariser=0)
     theirs: Call = partial(peers.scipy_lse, matrix, dim)
     rivals = {"float32 `eigsh`": theirs, **graspologic.call("lse", dim, [matrix])}
-    return beside(f"`lse`, {name}", ours, rivals, agreement(ours().positions, theirs()))
+    return beside(f"Plain `lse`, {name}", ours, rivals, agreement(ours().positions, theirs()))
 
 
 def omnibus(n: int, graspologic: Graspologic) -> Row:
@@ -232,6 +249,7 @@ def run() -> Iterator[Row]:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         yield from (clique_search(*each) for each in [(150, 11, 10), (USUAL, 16, 5), (5000, 22, 1)])
         yield from map(sparse_clique, [10**4, 10**5, 10**6])
+        yield from map(real_clique, REAL)
         graspologic = Graspologic(stack, folder)
         yield from (swap_test(n, graspologic) for n in (150, USUAL))
         yield sparse_swap_test(15_000)

@@ -90,5 +90,6 @@ def run() -> Iterator[Row]:
     yield Row("Clique sweep, `budget=quick`", quick, peak_bytes=peak)
     ours, peak = sweep(f"replicates={REPLICATES}")
     work = f"Clique sweep, full grid, {REPLICATES} replicates"
-    yield Row(work, ours, "usual loop", library_loop(careful=False), 100, peak)
-    yield Row(work, ours, "careful loop", library_loop(careful=True), 6, peak)
+    note = "the loop's time is extrapolated"
+    yield Row(work, ours, "careful loop", library_loop(careful=True), 15, peak, note)
+    yield Row(work, ours, "usual loop", library_loop(careful=False), None, peak, note)

@@ -13,7 +13,7 @@ TOLERANCE = 1e-4  # For `eigsh`; the same as ours.
 
 
 def numpy_clique(matrix: Array, size: int) -> Array:
-    """Truncated power iterations on the residuals. Is told the rank, and has our start count."""
+    """Truncated power iterations on the residuals. It is told the rank."""
     n = len(matrix)
     values, vectors = eigsh(matrix, 2, tol=1e-3, rng=0)
     chance = np.clip(vectors * values @ vectors.T, 0.02, 0.98)

@@ -62,8 +62,8 @@ def plot(areas: dict[str, list[StoredRow]]) -> bytes:
         for index, (name, rows) in enumerate(each for each in raced.items() if each[1]):
             seconds = [row["theirs"]["median"] for row in rows]
             look = {
-                "color": (*COLOURS[:6], NEUTRAL, "black")[index % 8],
-                "marker": f"{MARKERS}P"[index % 8],
+                "color": (*COLOURS[:6], NEUTRAL)[index % 7],
+                "marker": f"{MARKERS}PX*"[index % 10],
             }
             axes.plot(seconds, list(map(ratio, rows)), ls="", ms=4.5, mew=0, label=name, **look)
         axes.set(xscale="log", yscale="log")
