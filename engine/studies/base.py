@@ -75,6 +75,10 @@ class Study(BaseModel):
     def summarise(self, tables: Tables) -> pd.DataFrame:
         """The rows of summary.csv. Some cells may be missing from `tables`."""
 
+    def answer(self, tables: Tables) -> str:
+        """A sentence or two that answer `question` from the rows, for the top of report.html."""
+        return ""
+
     def report(self, tables: Tables) -> Iterable["Section"]:
         """The figures and tables of report.html."""
         return ()
