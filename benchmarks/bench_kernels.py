@@ -49,7 +49,7 @@ WORK: dict[str, Callable[..., Work]] = {
     "linalg.sparse_label_sums": lambda _, indices, __, ___, values, k: gathers(
         indices, 2 * values.nbytes
     ),
-    "hic.inner_bounds": lambda *arrays: Work(48 * float(arrays[3][:, -1].square().sum())),
+    "hic.inner_bounds": lambda *arrays: Work(48 * float((arrays[3][:, -1] ** 2).sum())),
     "inference.shrink_neighbourhoods": lambda matrix, starts, sizes, _: Work(
         len(starts) * len(matrix) * (sum(sizes) + 12 * len(sizes)) / 2
     ),

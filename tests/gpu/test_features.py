@@ -47,7 +47,7 @@ CALLS = {
     "weighted compare": lambda **on: (
         engine.compare(WEIGHTED, OTHER, "gee", resamples=3, **on).per_node
     ),
-    "domains": lambda **on: engine.call_domains(WEIGHTED[:40, :40], depth=2, **on).levels,
+    "domains": lambda **on: engine.call_domains(WEIGHTED[:40, :40], 2, decay=False, **on).levels,
 }
 
 
