@@ -102,7 +102,7 @@ def compare(
     per_node = np.square(aligned.after - aligned.before).sum(1)
 
     outcome, resampled, withheld = verdict_on(
-        first, second, n_samples, rescale, resamples, key, progress, device
+        first, second, n_samples, rescale, resamples, key, progress
     )
     statistic, null, overall, q_values = math.nan, np.empty(0), None, np.ones(n)
     if withheld is None:

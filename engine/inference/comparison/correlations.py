@@ -2,7 +2,7 @@
 
 Every entry comes from the same samples, so pairs cannot be swapped. If both sets of samples are
 Gaussian with one covariance, any rotation of the pooled samples is as likely as the data. A
-resample rotates them and splits them again, which needs only the two matrices (Langsrud 2005).
+resample rotates them and splits them again, which needs only the two matrices.
 """
 
 from numbers import Integral

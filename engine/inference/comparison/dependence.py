@@ -53,7 +53,7 @@ SETTINGS = Settings()
 
 def differs_in_clumps(differences: Differences, node_scores: Array, key: int) -> bool:
     """Whether both all-gained and all-lost triangles are too common for independent pairs."""
-    n_linked = np.count_nonzero(np.diff(differences.pooled.csr.indptr))
+    n_linked = np.count_nonzero(np.diff(differences.pooled.indptr))
     nodes = np.argsort(-node_scores, kind="stable")[int(SETTINGS.set_aside * n_linked) :]
     counts = _triangles(_signs(differences), nodes, key)
     if not counts[0] or not counts[3]:
@@ -129,7 +129,9 @@ def in_guessed_events(differences: Differences, first: Graph, second: Graph) -> 
     pairs, founders = numbers[covered], numbers[owners[covered]]
     places = pairs.searchsorted(differences.units).clip(max=len(pairs) - 1)
     found = pairs[places] == differences.units
-    return differences._replace(units=np.where(found, founders[places], differences.units))
+    return differences._replace(
+        units=np.where(found, founders[places], differences.units), grouped=True
+    )
 
 
 def _triangles(signs: sparse.csr_array, nodes: Array, key: int) -> Array:
@@ -144,7 +146,7 @@ def _triangles(signs: sparse.csr_array, nodes: Array, key: int) -> Array:
 def _signs(differences: Differences) -> sparse.csr_array:
     """Whether each pair gained or lost, over both directions."""
     entries = differences.scorings[0].astype(np.int8), (differences.rows, differences.columns)
-    signs = sparse.csr_array(entries, differences.pooled.csr.shape)
+    signs = sparse.csr_array(entries, differences.pooled.shape)
     return (signs + signs.T).sign() if differences.directed else signs
 
 

@@ -20,8 +20,13 @@ class Differences(NamedTuple):
     columns: Array
     units: Array  # int64 numbers of the pairs or events.
     scorings: list[Array]  # float32: the signs, and for weighted graphs the sizes too.
-    pooled: Graph  # The links of both graphs. No swap changes it.
+    pooled: sparse.csr_array  # The links of both graphs. No swap changes it.
     directed: bool
+    grouped: bool = False  # Whether a unit may hold several pairs.
+
+    @property
+    def n_nodes(self) -> int:
+        return self.pooled.shape[0]
 
 
 def pair_numbers(rows: Array, columns: Array, n_nodes: int) -> Array:
@@ -32,16 +37,18 @@ def pair_numbers(rows: Array, columns: Array, n_nodes: int) -> Array:
 def pair_differences(first: Graph, second: Graph, rescale: str | None) -> Differences:
     """Both directions of a pair are one unit, since links are often returned."""
     before, after = first.csr, second.csr
+    pooled = _pooled(abs(before) + abs(after))
     change = (after - before).tocoo()
-    rows, columns = change.coords
-    scorings = [np.sign(change.data).astype(np.float32)]
-    if change.nnz and (first.weighted or second.weighted):
+    (rows, columns), scorings = change.coords, [np.sign(change.data).astype(np.float32)]
+    del change
+    if len(rows) and (first.weighted or second.weighted):
         # A pair of equal weights has not changed, though its rank may differ between the graphs.
         rescaled = rescaled_together([first, second], rescale)
-        kept, scorings = _scored(*(graph.csr[rows, columns] for graph in rescaled))
+        kept, scorings = _scored(
+            *(graph.csr[rows, columns].astype(np.float32) for graph in rescaled)
+        )
         rows, columns = rows[kept], columns[kept]
     units = pair_numbers(rows, columns, first.n_nodes)
-    pooled = _pooled(abs(before) + abs(after))
     return Differences(rows, columns, units, scorings, pooled, first.directed or second.directed)
 
 
@@ -68,7 +75,7 @@ def event_differences(first: Graph, second: Graph, rescale: str | None) -> Diffe
     # An event then counts about once for each of its members, however many they are.
     scales = np.bincount(units)[units].astype(np.float32) ** -0.5
     scorings = [scores * scales for scores in scorings]
-    return Differences(rows[at], columns[at], units, scorings, pooled, directed)
+    return Differences(rows[at], columns[at], units, scorings, pooled, directed, grouped=True)
 
 
 def _scored(before: Array, after: Array) -> tuple[Array, list[Array]]:
@@ -83,10 +90,12 @@ def _scored(before: Array, after: Array) -> tuple[Array, list[Array]]:
     scorings = [np.sign(sizes)]
     if len(sizes) and np.ptp(abs(sizes)):
         scorings.append(sizes / abs(sizes).max())
-    return kept, [scores.astype(np.float32) for scores in scorings]
+    return kept, [scores.astype(np.float32, copy=False) for scores in scorings]
 
 
-def _pooled(sums: sparse.csr_array) -> Graph:
+def _pooled(sums: sparse.csr_array) -> sparse.csr_array:
+    """On a logarithmic scale, so that a few heavy links do not make the embedding."""
     sums.eliminate_zeros()
-    sums.data = rescaled_weights(sums.data, "rank").astype(np.float32)
-    return Graph(sums)
+    if sums.nnz:
+        sums.data = np.log1p(sums.data / np.median(sums.data))
+    return sums.astype(np.float32)

@@ -13,7 +13,7 @@ from scipy import special
 
 from engine import _kernels as kernels
 from engine.arrays import Array
-from engine.embedding.spectral import ase
+from engine.embedding.dimension import elbow
 from engine.inference.comparison.differences import Differences
 from engine.inference.comparison.outcome import Outcome, spectral_norms
 from engine.inference.resampling import Progress
@@ -25,7 +25,7 @@ class Settings:
     """These set power alone: the tests are valid at any values. None was fitted to data."""
 
     max_features: int = 8  # Each adds a degree of freedom to a node's χ².
-    tolerance: float = 0.05  # Of the pooled embedding, which need only point the right way.
+    pooled_steps: int = 6
     folds: int = 8  # A node's test along the main changes loses its links into its own fold.
     power_steps: int = 10
     # How a node's level is shared: degree, neighbours' positions, the main change, the top four.
@@ -44,13 +44,22 @@ class Inflation(NamedTuple):
     neighbours: float  # The shifts, less what the degrees explain.
 
 
-def anchors_of(differences: Differences, device: str) -> Array:
-    """A one and the pooled embedding's direction, for each node as a source and as a target."""
-    found = ase(differences.pooled, tolerance=SETTINGS.tolerance, device=device)
-    sides = [found.positions]
-    if differences.directed:
-        sides.append(found.positions if found.in_positions is None else found.in_positions)
-    anchors = np.vstack(sides)[:, : SETTINGS.max_features].astype(np.float32)
+def anchors_of(differences: Differences, key: int) -> Array:
+    """A one and the pooled embedding's direction, for each node as a source and as a target.
+
+    A few steps of subspace iteration suffice: any features that no swap alters give a valid test.
+    """
+    pooled, n = differences.pooled, differences.n_nodes
+    scales = [(sums + (sums.mean() or 1))[:, None] ** -0.5 for sums in map(pooled.sum, (1, 0))]
+    shape = n, min(n, SETTINGS.max_features + 1)
+    block = generator(key, "anchors").standard_normal(shape, np.float32)
+    for _ in range(SETTINGS.pooled_steps):
+        sources = scales[0] * (pooled @ (scales[1] * np.linalg.qr(block)[0]))
+        block = scales[1] * (pooled.T @ (scales[0] * sources))
+    sources, values, axes = np.linalg.svd(sources, full_matrices=False)
+    targets = block @ axes.T / np.where(values > 0, values, 1) ** 2
+    anchors = np.vstack([sources, targets] if differences.directed else [sources])
+    anchors = anchors[:, : min(elbow(values), SETTINGS.max_features)].astype(np.float32)
     lengths = np.linalg.norm(anchors, axis=1, keepdims=True)
     anchors /= np.where(lengths > 0, lengths, 1)
     anchors[:, 0] = 1  # The other coordinates all but fix the first.
@@ -61,7 +70,7 @@ def swap_test(
     differences: Differences, anchors: Array, resamples: int, key: int, progress: Progress | None
 ) -> Outcome:
     """Draws at least `resamples`, since they come 32 at a time."""
-    n = differences.pooled.n_nodes
+    n = differences.n_nodes
     if not len(differences.rows):
         return Outcome(np.zeros((1, LANES + resamples)), np.ones(n), np.zeros(n))
     swaps, batches = _Swaps(differences, anchors, key), []
@@ -90,9 +99,9 @@ class _Swaps:
     """
 
     def __init__(self, differences: Differences, anchors: Array, key: int) -> None:
-        rows, columns, units, scorings, pooled, directed = differences
-        if directed:
-            targets = columns + pooled.n_nodes
+        rows, columns, units, scorings = differences[:4]
+        if differences.directed:
+            targets = columns + differences.n_nodes
             rows, columns = np.r_[rows, targets], np.r_[targets, rows]
             units, scorings = np.tile(units, 2), [np.tile(scores, 2) for scores in scorings]
         if np.any((rows[1:] < rows[:-1]) | ((rows[1:] == rows[:-1]) & (units[1:] < units[:-1]))):
@@ -102,12 +111,15 @@ class _Swaps:
         counts = np.bincount(rows)
         self.active = np.flatnonzero(counts)
         self.indptr = np.r_[0, counts[self.active].cumsum()]
-        self.columns = ((counts > 0).cumsum(dtype=np.int32) - 1)[columns]
+        if not counts.all():
+            columns = ((counts > 0).cumsum(dtype=np.int32) - 1)[columns]
+        self.columns = columns.astype(np.int32, copy=False)
         self.units, self.scorings, self.anchors = units, scorings, anchors[self.active]
         self.scaled = [self._scaled_by_degree(scores) for scores in scorings]
         self.key, random = key, generator(key, "start")
-        self.start = random.standard_normal((len(self.active), LANES), np.float32)
-        self.folds = random.permutation(len(self.active)) % SETTINGS.folds
+        self.start = random.standard_normal((len(self.active), 1), np.float32)
+        folds = random.permutation(differences.n_nodes) % SETTINGS.folds
+        self.folds, self.grouped = folds[self.active % len(folds)], differences.grouped
 
     def coins(self, batch: int) -> Array:
         """Which lanes swap each entry. The first lane of all holds the graphs as they are."""
@@ -128,8 +140,9 @@ class _Swaps:
                 np.square(degrees).sum(0, float),
                 shifts.sum(0, float),
                 -np.log(np.min(tails, 0)),
-                self._norms(scaled, words),
             ]
+            del degrees, shifts  # On a large graph these would set the peak of memory.
+            found.append(self._norms(scaled, words))
         return np.array(found)
 
     def node_bounds(self) -> Array:
@@ -158,7 +171,7 @@ class _Swaps:
             parts = self.indptr, self.columns, scaled, words
             return kernels.comparison.masked_product(*parts, -1, block)
 
-        return spectral_norms(multiply, np.repeat(self.start[:, :1], LANES, 1))
+        return spectral_norms(multiply, np.repeat(self.start, LANES, 1))
 
     def _scaled_by_degree(self, scores: Array) -> Array:
         """Regularised by the mean degree, so that neither hubs nor leaves hold the top vectors."""
@@ -170,6 +183,8 @@ class _Swaps:
         """For each entry, the lanes of every fold that its unit touches."""
         width = LANES // SETTINGS.folds
         lanes = (((1 << width) - 1) << (width * self.folds)).astype(np.uint32)
+        if not self.grouped:
+            return np.repeat(lanes, np.diff(self.indptr)) | lanes[self.columns]
         units = np.unique(self.units, return_inverse=True)[1]
         touched = np.zeros(units.max() + 1, np.uint32)
         np.bitwise_or.at(touched, units, lanes[self.columns])
@@ -181,7 +196,8 @@ class _Swaps:
         They show changes that the pooled graph hides, such as communities that trade places. A
         node is tested along those of its own fold, which its own links had no part in.
         """
-        block, n = self.start, len(self.start)
+        n = len(self.active)
+        block = generator(self.key, "changes").standard_normal((n, LANES), np.float32)
         for _ in range(SETTINGS.power_steps):
             parts = self.indptr, self.columns, scaled, left_out
             vectors = kernels.comparison.masked_product(*parts, 0, block)

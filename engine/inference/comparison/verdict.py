@@ -51,7 +51,6 @@ def verdict_on(
     resamples: int,
     key: int,
     progress: Progress | None,
-    device: str,
 ) -> Verdict:
     """For two graphs in one order. If it is withheld, the outcome serves only to rank the nodes."""
     if (first.events is None) != (second.events is None):
@@ -63,11 +62,11 @@ def verdict_on(
         return Verdict(outcome, "samples")
     if first.events is not None:
         events = event_differences(first, second, rescale)
-        outcome = swap_test(events, anchors_of(events, device), resamples, key, progress)
+        outcome = swap_test(events, anchors_of(events, key), resamples, key, progress)
         return Verdict(outcome, "events")
 
     pairs = pair_differences(first, second, rescale)
-    anchors = anchors_of(pairs, device)
+    anchors = anchors_of(pairs, key)
     by_pairs = swap_test(pairs, anchors, resamples, key, progress)
     if not len(pairs.units):
         return Verdict(by_pairs, "pairs")
