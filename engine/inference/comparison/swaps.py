@@ -57,6 +57,7 @@ def anchors_of(differences: Differences, key: int) -> Array:
         sources = scales[0] * (pooled @ (scales[1] * np.linalg.qr(block)[0]))
         block = scales[1] * (pooled.T @ (scales[0] * sources))
     sources, values, axes = np.linalg.svd(sources, full_matrices=False)
+    values[values < 1e-4 * values[0]] = 0  # Round-off, in a graph of low rank.
     targets = block @ axes.T / np.where(values > 0, values, 1) ** 2
     anchors = np.vstack([sources, targets] if differences.directed else [sources])
     anchors = anchors[:, : min(elbow(values), SETTINGS.max_features)].astype(np.float32)
