@@ -32,6 +32,12 @@ def _hubs(seed: int, draw: int) -> engine.Graph:
     return null_graphs.undirected(null_graphs.coins(0.05 * null_graphs.hubs(seed), seed, draw))
 
 
+def _hubs_by_odds(seed: int, draw: int) -> engine.Graph:
+    """Uniform among the graphs with its degrees, which `_hubs` is only nearly."""
+    odds = 0.05 * null_graphs.hubs(seed)
+    return null_graphs.undirected(null_graphs.coins(odds / (1 + odds), seed, draw))
+
+
 def _products(seed: int) -> Array:
     weights = generator(seed, "hubs").lognormal(0, 1, 100)
     return np.outer(weights, weights)
@@ -49,7 +55,8 @@ def _complete(seed: int, draw: int) -> engine.Graph:
 # Block models and geometric graphs are left out, since they do have structure.
 _KINDS = {
     "Erdős–Rényi": null_graphs.erdos_renyi,
-    "One block with hubs": _hubs,
+    "Hubs, odds a product": _hubs_by_odds,
+    "Hubs, probability a product": _hubs,
     **null_graphs.WEIGHTED_KINDS,
     "Large Poisson counts, dense": _large_counts,
     "Complete, log-normal weights": _complete,

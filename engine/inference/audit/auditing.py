@@ -90,7 +90,7 @@ def audit(
     best = cluster(simple, seed=seed, device="cpu")
     return Audit(
         verdicts=verdicts,
-        summary=describe(verdicts, margins, checks, modes),
+        summary=describe(verdicts, margins, checks, modes, simple.weighted),
         h1=scorer.h1,
         h2=best.entropy,
         partition=convert(best.labels),

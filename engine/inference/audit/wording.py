@@ -11,10 +11,13 @@ def describe(
     margins: dict[str, Margin],
     checks: dict[str, Structure],
     modes: dict[str, FailureMode],
+    weighted: bool,
 ) -> str:
     """One finding a line."""
     lines = [_verdict(verdicts[name], found, checks.get(name)) for name, found in margins.items()]
     lines.append(_structure(checks["free"]))
+    if weighted and checks["free"].finding == "none":
+        lines[-1] += " The heaviest edges decide this; rescale by rank to test the rest too."
     lines += [
         f"Known risk {code}, {mode.name}: {mode.text}."
         for code, mode in modes.items()

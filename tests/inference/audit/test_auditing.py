@@ -36,6 +36,7 @@ def test_a_random_graph_never_tracks_even_its_own_optimum():
         found = audit(matrix, engine.cluster(matrix, effort="high").labels, seed=seed)
         assert "tracks" not in found.verdicts.values()
         assert found.structure.finding == "none"
+        assert ("rescale by rank" in found.summary) == seed % 2
         with_margin += found.margins["free"].value > 0
     assert with_margin >= 4  # So it is the rewirings that prevent the verdict.
 
