@@ -13,8 +13,9 @@ from engine.sweep.rebuild import rebuild_outputs
 from engine.sweep.store import Store
 from tests.sweep import toy
 
-# Never regenerate this folder: it stands for the results that users already have.
+# Never regenerate these folders: they stand for the results that users already have.
 FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_2 = Path(__file__).parent / "format_2"
 
 
 class LaterToy(toy.Toy):
@@ -24,8 +25,9 @@ class LaterToy(toy.Toy):
 LaterToy.__name__ = "Toy"
 
 
-def test_a_format_1_folder_still_opens():
-    folder = shutil.copytree(FORMAT_1, Path("old"))
+@pytest.mark.parametrize("stored", [FORMAT_1, FORMAT_2], ids=lambda path: path.name)
+def test_a_folder_of_each_format_still_opens(stored):
+    folder = shutil.copytree(stored, Path("old"))
     published = pd.read_csv(folder / "summary.csv")
     (folder / "summary.csv").unlink()
     facts = rebuild_outputs(folder)
