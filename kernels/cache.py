@@ -10,7 +10,7 @@ import hashlib
 import pickle
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -49,10 +49,10 @@ class KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
+            checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if checksum != self._checksum(signature, context.codegen(), content):
+                return None
         except (OSError, RuntimeError):
-            return None
-        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if checksum != self._checksum(signature, context.codegen(), content):
             return None
         symbols, compiled = pickle.loads(content)
         rtsys.initialize(context)
@@ -71,8 +71,8 @@ class KernelCache(FunctionCache):
                 path.write_bytes(self._checksum(signature, result.codegen, content) + content)
 
     def _key(self, signature: Any, codegen: Any) -> bytes:
-        # A named tuple's type does not print its fields, nor the module of its class.
-        records = [(getattr(t, "instance_class", ""), getattr(t, "fields", "")) for t in signature]
+        # A named tuple's type does not print the module of its class.
+        records = list(_record_classes(signature))
         key = self._index_key(signature, codegen), self._impl.filename_base, records
         return repr((key, _VERSIONS, numba.config.BOUNDSCHECK)).encode()
 
@@ -81,7 +81,20 @@ class KernelCache(FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}.{digest}.kernel")
 
     def _checksum(self, signature: Any, codegen: Any, content: bytes) -> bytes:
-        return hashlib.sha256(self._sources + self._key(signature, codegen) + content).digest()
+        # A named tuple brings its fields' order and its methods, from a file that the kernel
+        # need not import.
+        modules = (sys.modules.get(each.__module__) for each in _record_classes(signature))
+        files = [Path(file) for each in modules if (file := getattr(each, "__file__", None))]
+        sources = b"".join([self._sources, *map(_sources_digest, files)])
+        return hashlib.sha256(sources + self._key(signature, codegen) + content).digest()
+
+
+def _record_classes(types: Iterable[Any]) -> Iterator[type]:
+    for each in types:
+        if isinstance(each, numba.types.BaseNamedTuple):
+            yield each.instance_class
+        if isinstance(each, numba.types.BaseTuple):
+            yield from _record_classes(each)
 
 
 def _external_symbols(result: Any) -> list[str]:

@@ -81,6 +81,17 @@ def test_only_a_change_in_what_a_kernel_imports_recompiles_it(package):
     assert outcome() == (6, "compiled")
 
 
+def test_a_change_in_an_arguments_class_recompiles(package):
+    (package / "kernel.py").write_text(KERNEL.replace("x + outer.shift()", "x[0].first"))
+    for fields, expected in ("first second", 1), ("second first", 2):
+        record = f"import collections\nPair = collections.namedtuple('Pair', '{fields}')"
+        (package / "record.py").write_text(record)
+        for hits in range(2):
+            kernel = imported()
+            assert kernel((importlib.import_module("trial.record").Pair(1, 2),)) == expected
+            assert len(kernel._cache_hits) == hits
+
+
 def test_a_process_that_outlives_an_upgrade_leaves_no_stale_code(package):
     old = imported()
     (package / "deep/inner.py").write_text("STEP = 5")
