@@ -1,6 +1,7 @@
 """Structural entropy from its definition, and every partition of a tiny set."""
 
 import functools
+import os
 
 import numpy as np
 
@@ -35,3 +36,10 @@ def planted(sizes, inside, outside, seed=0):
     chances = np.where(labels[:, None] == labels, inside, outside)
     upper = np.triu(np.random.default_rng(seed).random(chances.shape) < chances, 1)
     return (upper | upper.T).astype(float), labels
+
+
+def reach_triton(monkeypatch, device):
+    """Under Triton's interpreter the CPU stands in for a GPU, so labels must stay tensors."""
+    if "TRITON_INTERPRET" in os.environ:
+        for module in "engine.entropy.evaluate", "engine.partitions.agreement":
+            monkeypatch.setattr(f"{module}.gpu_for", lambda *_, **__: device)

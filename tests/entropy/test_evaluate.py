@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from engine import GraphWarning, InputError, load_dataset, nmi, structural_entropy, tree_entropy
-from tests.entropies import slow_entropy
+from tests.entropies import reach_triton, slow_entropy
 from tests.graphs import random_graph
 
 
@@ -41,7 +41,8 @@ def test_every_depth_matches_the_definition(n, density, weighted, seed):
 @pytest.mark.triton
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("top", [4, 300, 10**9])
-def test_batches_match_the_definition(device, weighted, top):
+def test_batches_match_the_definition(monkeypatch, device, weighted, top):
+    reach_triton(monkeypatch, device)
     matrix = random_graph(37, 0.1, 1, weighted)
     rows = np.random.default_rng(0).choice([-1, 0, 1, top - 1, top], (70, 37))
     found = structural_entropy(matrix, torch.from_numpy(rows).to(device), str(device))
@@ -80,7 +81,8 @@ def test_labels_of_any_kind_and_weights_of_any_scale():
 
 @pytest.mark.triton
 @pytest.mark.parametrize(("count", "spacing"), [(2, 1), (70, 1), (9, 10**9)])
-def test_a_stack_of_trees_matches_the_definition(device, count, spacing):
+def test_a_stack_of_trees_matches_the_definition(monkeypatch, device, count, spacing):
+    reach_triton(monkeypatch, device)
     matrix = random_graph(20, weighted=True)
     fine = np.random.default_rng(0).integers(-1, 12, (count, 20))
     trees = np.stack([fine // 6, fine // 2, fine * spacing], 1)

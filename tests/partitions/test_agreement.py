@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from engine import InputError, ari, nmi, vi
+from tests.entropies import reach_triton
 
 
 def expected(first, second):
@@ -26,7 +27,8 @@ def test_a_pair_matches_scikit_learn(pairs):
 
 @pytest.mark.triton
 @pytest.mark.parametrize("paired", [False, True])
-def test_batches_match_scikit_learn(device, paired):
+def test_batches_match_scikit_learn(monkeypatch, device, paired):
+    reach_triton(monkeypatch, device)
     rng = np.random.default_rng(0)
     rows = rng.choice([-1, 0, 1, 7, 10**9 if paired else 9], (2, 600))
     classes = np.where(rng.random((2, 600)) < 0.5, rows, 3)[: 2 if paired else 1]
