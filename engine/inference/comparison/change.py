@@ -15,6 +15,7 @@ from engine.inference.comparison.correlations import sample_sizes
 from engine.inference.comparison.verdict import verdict_on
 from engine.inference.resampling import MAX_RESAMPLES, Progress, gated_q_values, p_value
 from engine.inference.snapshots import on_same_nodes, rescaled_together
+from engine.partitions.labels import labels_of
 from engine.randomness import stream_key
 
 METHODS = ("ase", "gee", "vgae")
@@ -88,7 +89,7 @@ def compare(
     if dim is not None:
         dim = check_count(f"dim, for a graph of {n} nodes,", dim, 1, n)
     if labels is not None:
-        labels = positions.padded_codes(labels, given.n_nodes, n)
+        labels = positions.padded_codes(labels_of(given, labels), given.n_nodes, n)
     if progress is not None:
         progress(0, resamples)
 

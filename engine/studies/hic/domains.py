@@ -32,7 +32,10 @@ class HicDomains(Study):
         "Do the boundaries called agree with outside evidence and with each other, and is the "
         "lowest-entropy cut of a contact map well separated from its neighbours?"
     )
-    revisions = ("The default caller tests each boundary, in place of charging a price for it.",)
+    revisions = (
+        "The default caller tests each boundary, in place of charging a price for it.",
+        "`se_hybrid` now starts from random partitions, as the manual says.",
+    )
 
     parts: Axis[Literal["blocks", "chromosomes", "real", "simulated"]]
     maps: list[str] = Field(default_factory=list)

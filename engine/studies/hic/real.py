@@ -105,7 +105,8 @@ def clustered_boundaries(real: RealMap, method: str, k: int, seed: int) -> Array
     """Groups need not be contiguous, so every change of label is a boundary."""
     if method == "exact":
         return _least_entropy(real, k=k).boundaries
-    return label_boundaries(cluster(real.matrix, method, k, seed=seed, device="cpu").labels)
+    found = cluster(real.matrix, method, k, regularised=False, seed=seed, device="cpu")
+    return label_boundaries(found.labels)
 
 
 def study_rows(real: RealMap, tolerance: int, seed: int) -> Iterator[Row]:
