@@ -34,6 +34,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet $(PIP_ARGS) --editable '.[bench]'
 	$(BIN)/python -m benchmarks
 
 # On a machine with a GPU. The benchmarks rewrite their rows in docs/performance.md.
