@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from engine.entropy.evaluate import structural_entropy as structural_entropy
     from engine.entropy.evaluate import tree_entropy as tree_entropy
     from engine.errors import ConvergenceWarning as ConvergenceWarning
+    from engine.errors import DeviceWarning as DeviceWarning
     from engine.errors import GraphWarning as GraphWarning
     from engine.errors import InputError as InputError
     from engine.graph.datasets import load_dataset as load_dataset
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that importing the package does not import torch.
 _HOMES = {
     "ConvergenceWarning": "errors",
+    "DeviceWarning": "errors",
     "Graph": "graph.graph",
     "GraphWarning": "errors",
     "InputError": "errors",

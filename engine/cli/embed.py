@@ -10,7 +10,7 @@ import engine
 from engine.cli import inputs, options
 from engine.cli.findings import agreement
 from engine.cli.output import Result
-from engine.cli.progress import stage
+from engine.cli.progress import counting, stage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,6 +102,7 @@ def run(arguments: Namespace) -> Result:
         found = _encoded(record, labels is not None)
         colours = record.labels if labels is None else labels
     elif method == "vgae":
+        chosen["progress"] = counting("embedding", "training epochs")
         found = _trained(engine.vgae(graph, **chosen, **options.given(arguments, "dim", "seed")))
     else:
         found = _spectral(getattr(engine, method)(graph, arguments.dim, **chosen))

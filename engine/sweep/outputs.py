@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from engine._kernels import thread_count
+from engine.io.table_writers import encode_table
 from engine.report.page import Section, render_page
 from engine.report.plotting import styled
 from engine.report.rendering import rendered
-from engine.report.tables import encode_table
 from engine.studies import Cell, Study, Tables
 from engine.sweep.batching import split_into_shards
 from engine.sweep.store import Store

@@ -119,7 +119,7 @@ def test_threads_change_nothing(tune, threads):
     shared = sparse_eigenpairs(matrix, 4)
     np.testing.assert_allclose(shared.values, compiled.values, rtol=1e-12)
     np.testing.assert_allclose(abs(shared.vectors), abs(compiled.vectors), atol=1e-7)
-    expected = np.sort(abs(eigsh(matrix, 4, rng=0)[0]))[::-1]
+    expected = np.sort(abs(eigsh(matrix, 4)[0]))[::-1]
     np.testing.assert_allclose(abs(shared.values), expected, rtol=1e-9)
 
 

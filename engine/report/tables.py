@@ -1,3 +1,0 @@
-"""The writer of a report's tables."""
-
-from engine.io.table_writers import encode_table as encode_table
