@@ -61,7 +61,11 @@ def real_graphs(trials: int) -> str:
     cases = len(SHAPES) * trials
     header = ["Graph", f"Among the first five, of {cases}", "First", f"First, with p ≤ {LEVEL}"]
     header += [f"All of three listed, of {trials}", "Least p-value, untouched"]
-    totals = np.array([row[1:5] for row in rows], float).sum(0) / len(rows) / [cases, cases, cases, trials]
+    totals = (
+        np.array([row[1:5] for row in rows], float).sum(0)
+        / len(rows)
+        / [cases, cases, cases, trials]
+    )
     return markdown(header, [*rows, ["All", *(f"{share:.1%}" for share in totals), ""]])
 
 

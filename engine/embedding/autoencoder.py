@@ -15,7 +15,7 @@ from engine.arrays import UserArray
 from engine.device.adjacency import Adjacency, BitAdjacency, SparseAdjacency, adjacency_of
 from engine.device.batch import as_batch
 from engine.device.selection import batch_slices, check_fits, resolve_device
-from engine.embedding.features import features_of
+from engine.embedding.features import features_of, in_node_order
 from engine.embedding.training import Settings, Training
 from engine.errors import ConvergenceWarning, InputError, check_count, check_positive
 from engine.randomness import stream_key
@@ -85,7 +85,11 @@ def vgae(
     if sampled_loss is False and n > MAX_EXACT_NODES:
         limit = f"takes up to {MAX_EXACT_NODES:,} nodes, not {n:,}"
         raise InputError(f"sampled_loss=False scores all pairs, and {limit}")
-    inputs = None if features is None else features_of(features, n, chosen)
+    inputs = (
+        None
+        if features is None
+        else features_of(in_node_order(features, batch.graphs[0]), n, chosen)
+    )
     settings = Settings(*sizes, learning_rate, inputs)
     graphs = [each.simple("the VGAE", keep_weights=False) for each in batch.graphs]
     adjacency = (SparseAdjacency.of if sampled_loss else adjacency_of)(graphs, chosen)

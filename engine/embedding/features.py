@@ -1,5 +1,6 @@
 """Node features X for the VGAE's first layer, as the products X W and Xᵀ G."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,11 +11,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from engine import _kernels as kernels
+from engine.arrays import comes_from
 from engine.device.adjacency import SparseAdjacency
 from engine.device.selection import check_fits
 from engine.device.tensors import real_tensor, to_tensor
-from engine.errors import InputError
+from engine.errors import GraphWarning, InputError
 from engine.graph.convert import as_scipy
+from engine.graph.graph import Graph
+from engine.partitions.labels import labels_of
 
 _SPARSE_SHARE = 0.1  # Of non-zero entries, below which CSR multiplies faster.
 
@@ -61,6 +65,19 @@ class SparseFeatures:
 def _product(square: SparseAdjacency, block: Tensor, rows: int) -> Tensor:
     padded = pad(block, (0, 0, 0, square.n_nodes - block.shape[1]))
     return torch.cat([square.multiply(each)[:, :rows] for each in padded.split(1)])
+
+
+def in_node_order(features: Any, graph: Graph) -> Any:
+    """A DataFrame's rows matched to the nodes by its index. Anything else is left as it is."""
+    if not comes_from(features, "pandas"):
+        return features
+    import pandas as pd
+
+    with warnings.catch_warnings(action="ignore", category=GraphWarning):
+        rows = labels_of(graph, pd.Series(np.arange(len(features)), features.index))
+    if rows.min() < 0:
+        raise InputError(f"the features have no row for the node {graph.names[rows.argmin()]!r}")
+    return features.to_numpy()[rows]
 
 
 def features_of(source: Any, n_nodes: int, device: torch.device) -> Features:

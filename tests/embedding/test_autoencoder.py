@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import sparse, stats
 from sklearn.metrics import roc_auc_score
 
+import engine
 import kernels
 from engine import InputError, load_dataset, vgae
 from engine.embedding.features import features_of
@@ -181,3 +183,14 @@ def test_degenerate_graphs():
         vgae(nx.complete_graph(5))
     with pytest.raises(InputError, match="negative"):
         vgae(-random_graph(9))
+
+
+def test_a_table_of_features_is_matched_by_name():
+    names = [f"v{node}" for node in range(20)]
+    graph = engine.Graph(random_graph(20), names)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), names)
+    expected = engine.vgae(graph, epochs=2, features=table.to_numpy()).positions
+    found = engine.vgae(graph, epochs=2, features=table[::-1]).positions
+    np.testing.assert_array_equal(found, expected)
+    with pytest.raises(engine.InputError, match="no row for the node 'v0'"):
+        engine.vgae(graph, epochs=2, features=table[1:])
