@@ -1,5 +1,6 @@
 """Loops of the search for dense groups. They run on the host."""
 
+from . import copies
 from .growth import Bounds, empty_group, grow_cores, node_ratios, refine
 from .links import Links, chances
 from .peeling import find_cores
@@ -9,6 +10,7 @@ __all__ = [
     "Bounds",
     "Links",
     "chances",
+    "copies",
     "empty_group",
     "find_cores",
     "grow_cores",

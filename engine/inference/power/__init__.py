@@ -1,0 +1,1 @@
+"""How small a dense group an embedding would notice in a given graph."""

@@ -1,0 +1,1 @@
+"""The power analysis as an experiment."""
