@@ -2,26 +2,32 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator
 
+from engine import user_code
 from engine.arrays import Array
 from engine.device.adjacency import BitAdjacency
 from engine.device.tensors import to_tensor
 from engine.embedding import autoencoder
 from engine.embedding.encoder import encode
+from engine.embedding.methods import check_method_name, embedder, projection
 from engine.embedding.spectral import spectral_positions
 from engine.embedding.training import Settings
 from engine.errors import InputError
+from engine.graph.graph import Graph
 from engine.linalg.eigensolver import leading_eigenpairs
-from engine.models.planting import choose_members, clique_size
+from engine.models.planting import choose_members, clique_size, planted_positions
+from engine.models.rdpg import sample_adjacency
 from engine.randomness import stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
-from engine.studies.clique.design import DESIGN, DIAGNOSTICS, ORIGINAL, Variant
+from engine.studies.clique.answer import clique_answer
+from engine.studies.clique.design import DESIGN, DIAGNOSTICS, METHODS, ORIGINAL, Variant
 from engine.studies.clique.measures import MEASURES
 from engine.studies.clique.partitions import LEIDEN_METHODS, partitioning
 from engine.studies.clique.rows import Embedded, Rows
@@ -29,7 +35,7 @@ from engine.studies.clique.rows import Embedded, Rows
 if TYPE_CHECKING:
     from engine.report.page import Section
 
-Method = Literal["ase", "gee_modularity", "gee_cpm", "gee_labels", "vgae"]
+Method = Annotated[str, AfterValidator(partial(check_method_name, built_in=tuple(METHODS)))]
 Size = Literal["log", "sqrt", "log2", "tenth", "n34", "fifth"] | Count
 Dim = Annotated[int, Field(strict=True, ge=1, le=128)]
 
@@ -39,17 +45,30 @@ _SPECTRUM_LENGTH = 10
 class CliqueStudy(Study):
     cliques: Axis[Literal["pseudo", "full"]]
     sizes: Axis[Size]
-    methods: Axis[Method]
+    methods: Axis[Method] | Annotated[dict[str, Method], Field(min_length=1)]
     replicates: Annotated[Count, Field(le=100_000)]
     epochs: Count
     hidden: Annotated[Count, Field(le=1024)]
     learning_rate: PositiveFloat
     cpm_resolution: PositiveFloat | Literal["density"]
     leiden: Literal["native", "igraph", "leidenalg"]
+    noise: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @field_validator("methods")
+    @classmethod
+    def _built_in_names_stay(cls, methods: list[str] | dict[str, str]) -> object:
+        for name, method in user_code.named(methods).items():
+            if name != method and (name in METHODS or method in METHODS):
+                raise ValueError(f"a built-in method keeps its own name, unlike {name}: {method}")
+        return methods
 
     def fills_gpu(self) -> bool:
         # The libraries hold the GIL, so only processes let them overlap the card.
         return self.leiden == "native" or not set(self.methods) & set(LEIDEN_METHODS)
+
+    @abstractmethod
+    def is_noiseless(self) -> bool:
+        """Whether the two graphs differ only inside the clique."""
 
     @abstractmethod
     def node_counts(self) -> list[int]: ...
@@ -77,27 +96,39 @@ class CliqueStudy(Study):
         ]
         return [ORIGINAL, *planted, Variant("none")]
 
+    def check_sizes(self, n: int) -> None:
+        largest = max(variant.clique_size for variant in self.variants(n))
+        if largest >= n or max(self.dimensions()) > n:
+            raise InputError(f"at n={n}, every clique must be smaller than n, and no dim larger")
+
+    def method_keys(self) -> list[dict[str, str]]:
+        """The built-in methods share a cell. A user's has its own, so it can fail alone."""
+        own = [{"method": name} for name in self.methods if name not in METHODS]
+        return [{}, *own] if len(own) < len(self.methods) else own
+
     def cells(self) -> list[Cell]:
-        dims, costs = self.dimensions(), {}
+        parts = []
         for n in self.node_counts():
-            variants = self.variants(n)
-            if max(variant.clique_size for variant in variants) >= n or max(dims) > n:
-                raise InputError(
-                    f"at n={n}, every clique must be smaller than n, and no dim larger"
-                )
+            self.check_sizes(n)
+            graphs, dims = len(self.variants(n)), len(self.dimensions())
             epoch = 5e-10 * n * n + 1e-7 * n + 2e-5
-            each = {"vgae": len(dims) * self.epochs * epoch, "ase": 1e-8 * n * n + 2e-3}
-            seconds = sum(each.get(method, 4e-8 * n * n + 1e-3) for method in self.methods)
-            costs[n] = len(variants) * seconds, len(variants) * (n * n // 4 + 4000 * n)
+            each = {"vgae": dims * self.epochs * epoch, "ase": 1e-8 * n * n + 2e-3}
+            for key in self.method_keys():
+                methods = key.values() or [name for name in self.methods if name in METHODS]
+                seconds = sum(each.get(method, 4e-8 * n * n + 1e-3) for method in methods)
+                parts.append((n, key, graphs * seconds, graphs * (n * n // 4 + 4000 * n)))
         # Every n within each replicate, so that an interrupted run has whole curves.
         return [
-            Cell({"n": n, "replicate": replicate}, n, *cost)
+            Cell({"n": n, "replicate": replicate, **key}, (n, key.get("method")), seconds, n_bytes)
             for replicate in range(self.replicates)
-            for n, cost in costs.items()
+            for n, key, seconds, n_bytes in parts
         ]
 
     def run(self, cells: Sequence[Cell], device: torch.device) -> list[Tables]:
-        n = int(cells[0].key["n"])
+        n, own_method = (
+            int(cells[0].key.get("n") or self.node_counts()[0]),
+            cells[0].key.get("method"),
+        )
         variants = self.variants(n)
         keys = [self.replicate_key(n, int(cell.key["replicate"])) for cell in cells]
         members = np.array(
@@ -109,9 +140,44 @@ class CliqueStudy(Study):
         adjacency, labels = self.draw(keys, members, variants, device)
         graph_keys = [stream_key(key, *variant) for key in keys for variant in variants]
         rows = Rows(cells, variants, to_tensor(members, device), n == max(self.node_counts()))
-        for embedded in self._embeddings(adjacency, labels, graph_keys, rows):
+        if self.noise:
+            adjacency = self._thinned(adjacency, members, variants, graph_keys)
+        if own_method is None:
+            embeddings = self._embeddings(adjacency, labels, graph_keys, rows)
+        else:
+            embeddings = self._by_user(str(own_method), adjacency, graph_keys)
+        for embedded in embeddings:
             rows.add(embedded)
         return rows.tables()
+
+    def _thinned(
+        self, adjacency: BitAdjacency, members: Array, variants: list[Variant], keys: list[int]
+    ) -> BitAdjacency:
+        """Each graph loses its own share `noise` of the edges. A true clique stays whole."""
+        keeping = np.full((adjacency.n_nodes, 1), np.sqrt(1 - self.noise))
+        positions = [
+            planted_positions(keeping, mask, "full" if variant.clique == "full" else "none")
+            for masks in members
+            for variant, mask in zip(variants, masks, strict=True)
+        ]
+        noise_keys = [stream_key(key, "noise") for key in keys]
+        kept = sample_adjacency(np.stack(positions), noise_keys, adjacency.device)
+        return BitAdjacency(adjacency.words & kept.words)
+
+    def _by_user(self, name: str, adjacency: BitAdjacency, keys: list[int]) -> Iterator[Embedded]:
+        embed = embedder(user_code.named(self.methods)[name], name)
+        dims: Sequence[int | None] = self.dimensions() if embed.takes_dim else [None]
+        for dim in dims:
+            # One at a time, since a graph keeps its CSR form, which is far larger than its bits.
+            found = [
+                embed(Graph.from_words(words), dim, stream_key(key, "method", dim or 0))
+                for words, key in zip(adjacency.words.numpy(force=True), keys, strict=True)
+            ]
+            width = max(each.shape[1] for each in found)
+            padded = np.stack(
+                [np.pad(each, [(0, 0), (0, width - each.shape[1])]) for each in found]
+            )
+            yield Embedded(name, dim, to_tensor(padded, adjacency.device), {})
 
     def _embeddings(
         self, adjacency: BitAdjacency, labels: Array | None, keys: Sequence[int], rows: Rows
@@ -132,6 +198,17 @@ class CliqueStudy(Study):
             positions = encode(adjacency, columns, int(found.max()) + 1)
             yield Embedded(method, None, positions, {"groups": columns.amax(1) + 1})
         yield from trained
+        if "random" in self.methods:
+            yield from self._projected(adjacency, keys[::per_replicate])
+
+    def _projected(self, adjacency: BitAdjacency, keys: Sequence[int]) -> Iterator[Embedded]:
+        """A R, with one random R for all the graphs of a replicate."""
+        for dim in self.dimensions():
+            blocks = np.stack([projection(adjacency.n_nodes, dim, key) for key in keys])
+            blocks = blocks.repeat(len(adjacency) // len(keys), 0)
+            yield Embedded(
+                "random", dim, adjacency.multiply(to_tensor(blocks, adjacency.device)), {}
+            )
 
     def _spectral(self, adjacency: BitAdjacency, rows: Rows) -> Iterator[Embedded]:
         dims = self.dimensions()
@@ -158,6 +235,9 @@ class CliqueStudy(Study):
         summary.columns = [f"{name}_{kind.replace('std', 'sd')}" for name, kind in summary.columns]
         summary.insert(0, "replicates", groups.size())
         return summary.reset_index()
+
+    def answer(self, tables: Tables) -> str:
+        return clique_answer(tables["results"], self.is_noiseless())
 
     def report(self, tables: Tables) -> Iterable["Section"]:
         from engine.studies.clique import figures

@@ -18,6 +18,7 @@ from engine.models.rdpg import unlabeled_positions
 from engine.randomness import stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
 from engine.studies.clique.base import Size
+from engine.studies.clique.design import KINDS, MAX_NODES
 
 if TYPE_CHECKING:
     from engine.report.page import Section
@@ -25,13 +26,13 @@ if TYPE_CHECKING:
 Detector = Literal["search", "search_free", "spectral", "degree"]
 _DESIGN = ["n", "clique", "clique_size", "method"]
 _EIGENVECTORS = 3  # The background's two, and the clique's.
+_RECOVERED = 0.9  # Mean F1.
 _LABELS = {
     "search": "search, size given",
     "search_free": "search, size unknown",
     "spectral": "best eigenvector",
     "degree": "degree",
 }
-_KINDS = {"full": "true clique", "pseudo": "pseudo-clique"}
 
 
 class CliqueDetection(Study):
@@ -42,7 +43,7 @@ class CliqueDetection(Study):
     )
     revisions = ("The search was redesigned, and recovers smaller cliques.",)
 
-    n: Axis[Annotated[int, Field(strict=True, ge=10, le=50_000)]]
+    n: Axis[Annotated[int, Field(strict=True, ge=10, le=MAX_NODES)]]
     cliques: Axis[Literal["pseudo", "full"]]
     sizes: Axis[Size]
     methods: Axis[Detector]
@@ -97,6 +98,20 @@ class CliqueDetection(Study):
         summary.insert(0, "replicates", groups.size())
         return summary.reset_index()
 
+    def answer(self, tables: Tables) -> str:
+        summary = self.summarise(tables)
+        n, lines = summary["n"].max(), []
+        for kind, rows in summary[summary["n"] == n].groupby("clique"):
+            least = rows[rows["f1_mean"] >= _RECOVERED].groupby("method")["clique_size"].min()
+            none = f"none up to {rows['clique_size'].max():,}"
+            tried = [method for method in _LABELS if method in set(rows["method"])]
+            sizes = "; ".join(f"{_LABELS[method]}: {least.get(method, none)}" for method in tried)
+            lines.append(
+                f"At n = {n:,}, the fewest nodes of a {KINDS[kind]} recovered with a mean F1 of "
+                f"{_RECOVERED} were, for {sizes}."
+            )
+        return "\n".join(lines)
+
     def report(self, tables: Tables) -> Iterable["Section"]:
         from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
@@ -111,7 +126,7 @@ class CliqueDetection(Study):
             error = 2 * rows.f1_sd / np.sqrt(rows.replicates)
             style = plotting.series_style(list(_LABELS).index(method))
             plotting.band(axes, rows.clique_size, rows.f1_mean, error, _LABELS[method], **style)
-            axes.set(title=f"{_KINDS[kind]}, n = {n}", xlabel="clique size", ylim=(-0.03, 1.03))
+            axes.set(title=f"{KINDS[kind]}, n = {n}", xlabel="clique size", ylim=(-0.03, 1.03))
         for axes in grid.flat:
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))

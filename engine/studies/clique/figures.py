@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, band, panels, series_style, shared_legend
 from engine.studies.base import Tables
-from engine.studies.clique.design import UNALIGNED
+from engine.studies.clique.design import UNALIGNED, by_method
 
 _CLIQUES = {"pseudo": "Pseudo-cliques", "full": "True cliques"}
 _SIZES = {
@@ -22,13 +22,6 @@ _SIZES = {
     "n34": "n³ᐟ⁴",
     "fifth": "0.2 n",
     "tenth": "0.1 n",
-}
-_METHODS = {
-    "ase": "ASE",
-    "gee_modularity": "GEE, modularity",
-    "gee_cpm": "GEE, CPM",
-    "gee_labels": "GEE, given labels",
-    "vgae": "VGAE",
 }
 _DISTANCES = {
     "distance": "Distance",
@@ -96,14 +89,6 @@ def sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
         )
 
 
-def _by_method(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    return [
-        (title if pd.isna(dim) else f"{title}, d = {dim}", part)
-        for method, title in _METHODS.items()
-        for dim, part in rows[rows["method"] == method].groupby("dim", dropna=False)
-    ]
-
-
 def _by_size(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """Planted rows by size, smallest clique first."""
     return sorted(rows.groupby("size"), key=lambda group: group[1]["clique_size"].max())
@@ -115,7 +100,7 @@ def _size_title(size: str, rows: pd.DataFrame) -> str:
 
 def _distance_table(summary: pd.DataFrame) -> pd.DataFrame:
     cells: dict[tuple[str, str], dict[str, str]] = {}
-    for title, rows in _by_method(summary):
+    for title, rows in by_method(summary):
         for row in rows.sort_values(["clique", "clique_size"]).itertuples():
             planting = "None (control)", "0"
             if row.clique != "none":
@@ -129,7 +114,7 @@ def _distance_table(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _curves(summary: pd.DataFrame, measures: dict[str, str]) -> Figure:
     """Against n with a line for each size or, if there is one n, against the size."""
-    methods, against_n = _by_method(summary), summary["n"].nunique() > 1
+    methods, against_n = by_method(summary), summary["n"].nunique() > 1
     figure, grid = panels(len(measures), len(methods), sharex=True)
     for column, (title, rows) in zip(grid.T, methods, strict=True):
         null, sizes = rows[rows["clique"] == "none"], _by_size(rows)
@@ -197,7 +182,7 @@ def _node_sections(nodes: pd.DataFrame, clique: str) -> Iterator[Section]:
 
 def _node_distances(nodes: pd.DataFrame) -> Figure:
     series = []
-    for title, rows in _by_method(nodes):
+    for title, rows in by_method(nodes):
         series.append((title, rows, "squared_distance"))
         if rows["method"].iloc[0] in UNALIGNED:
             series.append((f"{title}\naligned", rows, "aligned_squared_distance"))

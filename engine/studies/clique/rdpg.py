@@ -14,7 +14,7 @@ from engine.models.rdpg import sample_adjacency, unlabeled_positions
 from engine.randomness import stream_key
 from engine.studies.base import Axis
 from engine.studies.clique.base import CliqueStudy, Dim
-from engine.studies.clique.design import ORIGINAL, Variant
+from engine.studies.clique.design import MAX_NODES, ORIGINAL, Variant
 
 
 class CliqueRdpg(CliqueStudy):
@@ -25,7 +25,7 @@ class CliqueRdpg(CliqueStudy):
     )
     model: ClassVar[str] = "unlabeled"
 
-    n: Axis[Annotated[int, Field(strict=True, ge=10, le=50_000)]]
+    n: Axis[Annotated[int, Field(strict=True, ge=10, le=MAX_NODES)]]
     dims: Axis[Dim]
     coupling: Literal["shared", "independent"]
 
@@ -35,6 +35,9 @@ class CliqueRdpg(CliqueStudy):
         if "gee_labels" in methods and cls.model == "unlabeled":
             raise ValueError("gee_labels needs labels; use +experiment=clique_labeled")
         return methods
+
+    def is_noiseless(self) -> bool:
+        return self.coupling == "shared" and not self.noise
 
     def node_counts(self) -> list[int]:
         return self.n

@@ -37,7 +37,7 @@ class Rows:
         """Rows of any of the batch's cells, which `turns` counts from 0."""
         replicates = np.array([cell.key["replicate"] for cell in self.cells])[turns]
         design = self.design.iloc[variants].set_axis(turns)
-        frame = design.assign(n=self.cells[0].key["n"], replicate=replicates, **columns)
+        frame = design.assign(n=self.members.shape[2], replicate=replicates, **columns)
         self.parts.setdefault(table, []).append(frame)
 
     def add_spectra(self, values: Tensor) -> None:
