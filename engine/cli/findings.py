@@ -4,16 +4,27 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from engine.cli.inputs import counted
+
 if TYPE_CHECKING:
     from engine.arrays import Array
 
 LEVEL = 0.05
-_NAMES_SHOWN = 12
+_NAMES_SHOWN, _SIZES_SHOWN = 12, 10
 
 
 def name_list(names: Array) -> str:
     rest = len(names) - _NAMES_SHOWN
     return ", ".join(map(str, names[:_NAMES_SHOWN])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def group_sizes(labels: Array) -> tuple[str, Array]:
+    """Of labels from 0: in words, and all of them, largest first."""
+    import numpy as np
+
+    sizes = -np.sort(-np.bincount(labels))
+    shown = ", ".join(map(str, sizes[:_SIZES_SHOWN])) + ", ..." * (len(sizes) > _SIZES_SHOWN)
+    return f"{counted(len(sizes), 'group')}, sized {shown}", sizes
 
 
 def significance(p_value: float | None, resamples: int, found: str, not_found: str) -> str:
