@@ -1,0 +1,1 @@
+"""Which clustering method, and which embedding, recovers given labels best."""
