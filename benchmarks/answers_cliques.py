@@ -11,7 +11,7 @@ from engine import models
 from engine.arrays import Array
 from engine.graph.datasets import DATASETS
 from engine.inference.cliques.relatedness import LEVEL
-from engine.randomness import generator
+from engine.randomness import generator, stream_key
 
 SHAPES = (15, 1.0), (20, 0.7), (40, 0.7), (40, 0.3), (100, 0.3)  # Size and fill.
 RECOVERED = 0.9  # F1.
@@ -74,9 +74,10 @@ def rdpg_cliques(trials: int) -> str:
     for kind, name in ("full", "True"), ("pseudo", "Pseudo"):
         scores = np.zeros((2, len(sizes)))
         for trial in range(trials):
-            positions = models.unlabeled_positions(1500, trial)
+            key = stream_key(0, "detection", 1500, trial)  # The graphs of `clique_detection`.
+            positions = models.unlabeled_positions(1500, key)
             for at, size in enumerate(sizes):
-                pair = models.planted_pair(positions, size, kind, seed=trial)
+                pair = models.planted_pair(positions, size, kind, seed=key)
                 for row, given in enumerate((size, None)):
                     scores[row, at] += f1(engine.find_clique(pair.after, given).nodes, pair.nodes)
         for row, told in enumerate(("given", "unknown")):

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from engine.clustering.encoding_tree import encoding_tree as encoding_tree
     from engine.clustering.leiden import leiden as leiden
     from engine.clustering.panel import cluster as cluster
+    from engine.clustering.scale import communities as communities
     from engine.embedding.autoencoder import vgae as vgae
     from engine.embedding.encoder import gee as gee
     from engine.embedding.laplacian import lse as lse
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from engine.inference.audit.margins import margin as margin
     from engine.inference.cliques.finding import find_clique as find_clique
     from engine.inference.comparison.change import compare as compare
+    from engine.inference.power.analysis import power as power
+    from engine.inference.survey.surveying import survey as survey
     from engine.io.feature_files import read_features as read_features
     from engine.io.graph_files import read_graph as read_graph
     from engine.io.label_files import read_labels as read_labels
@@ -54,6 +57,9 @@ _HOMES = {
     "tree_entropy": "entropy.evaluate",
     "encoding_tree": "clustering.encoding_tree",
     "cluster": "clustering.panel",
+    "communities": "clustering.scale",
+    "power": "inference.power.analysis",
+    "survey": "inference.survey.surveying",
     "margin": "inference.audit.margins",
     "audit": "inference.audit.auditing",
     "nmi": "partitions.agreement",

@@ -19,11 +19,14 @@ from engine.cli.progress import printable, showing_progress, tell
 from engine.errors import ConvergenceWarning, GraphWarning, InputError
 
 COMMANDS = {
+    "power": "find the smallest dense group that each embedding would notice in a graph",
+    "communities": "find communities, at a scale chosen without labels",
+    "survey": "rank clustering methods and embeddings by how well they recover labels",
     "embed": "give each node a position, by ASE, LSE, GEE or VGAE",
-    "cluster": "find communities",
+    "cluster": "optimise one named objective; for the groups alone, see communities",
     "entropy": "measure the structural entropy of a graph, and of its labels",
-    "audit": "test whether low structural entropy tracks the labels",
-    "find-clique": "find a hidden clique or pseudo-clique",
+    "audit": "test whether an objective, such as structural entropy, tracks the labels",
+    "find-clique": "list cliques and other dense groups, and say if one looks planted",
     "compare": "test whether a graph changed between two snapshots, and where",
     "domains": "call domains in a Hi-C contact map",
     "compare-domains": "find the domain boundaries that changed between Hi-C maps",
@@ -92,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> int:
-    """`main` as a whole process, which need not search torch's many objects for garbage."""
+    """`main` as a whole process, which need not search its libraries' objects for garbage."""
     gc.set_threshold(2000, 10, 1_000_000)  # Young objects are still collected.
     status = main()
     gc.freeze()  # Or Python searches them several times more as it exits.
