@@ -6,20 +6,19 @@ graphsweep power edges.csv --methods ase random sage=examples/pyg_encoder.py:emb
 import numpy as np
 import torch
 from scipy import sparse
-from torch_geometric import seed_everything
 from torch_geometric.nn import GAE, GraphSAGE
 from torch_geometric.utils import from_scipy_sparse_matrix
 
 FEATURES, HIDDEN, EPOCHS = 32, 32, 30
 
 
-def embed(adjacency: sparse.csr_array, dim: int = 8) -> np.ndarray:
+def embed(adjacency: sparse.csr_array, dim: int) -> np.ndarray:
     """(n, dim) positions.
 
     Every copy starts from the same weights and features, so that two embeddings differ by their
     graphs. Take a `seed` argument instead to count the luck of training as noise too.
     """
-    seed_everything(0)
+    torch.manual_seed(0)
     edges, _ = from_scipy_sparse_matrix(adjacency)
     features = torch.randn(adjacency.shape[0], FEATURES)
     model = GAE(GraphSAGE(FEATURES, HIDDEN, num_layers=2, out_channels=dim))

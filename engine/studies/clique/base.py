@@ -66,9 +66,9 @@ class CliqueStudy(Study):
         # The libraries hold the GIL, so only processes let them overlap the card.
         return self.leiden == "native" or not set(self.methods) & set(LEIDEN_METHODS)
 
-    @abstractmethod
     def is_noiseless(self) -> bool:
         """Whether the two graphs differ only inside the clique."""
+        return not self.noise
 
     @abstractmethod
     def node_counts(self) -> list[int]: ...

@@ -72,9 +72,6 @@ class CliqueEmail(CliqueStudy):
             for key in self.method_keys()
         ]
 
-    def is_noiseless(self) -> bool:
-        return not self.noise
-
     def node_counts(self) -> list[int]:
         return [self._data.graph.n_nodes]
 
