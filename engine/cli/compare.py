@@ -27,9 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("after", type=Path, help="another; nodes are matched by name")
     parser.add_argument(
         "--method",
-        choices=("ase", "gee", "vgae"),
         default="ase",
-        help="for the distance (default: ase)",
+        help="for the distance: ase, lse, gee, vgae, random, or module:function (default: ase)",
     )
     parser.add_argument("--dim", type=int, help="dimensions (default: from the scree plots)")
     parser.add_argument(
@@ -61,6 +60,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Result:
     chosen = options.method_options(arguments, _METHODS_OF)
+    from engine.embedding.methods import embedder
+
+    method = embedder(arguments.method)  # Before reading, so that a misspelt one is named at once.
+    title = method.name.upper() if method.built_in else method.name
     paths = arguments.before, arguments.after
     before, after = (inputs.load_graph(path, arguments, rescale=False) for path in paths)
     lines = [*map(inputs.describe, paths, (before, after))]
@@ -80,7 +83,7 @@ def run(arguments: Namespace) -> Result:
     )
     ranked = found.names[found.ranking]
     lines += [
-        f"Distance between the aligned {arguments.method.upper()} positions, in "
+        f"Distance between the aligned {title} positions, in "
         f"{inputs.counted(found.dim, 'dimension')}: {found.distance:.4g}",
         *_verdict(found, ranked, arguments.fdr),
     ]

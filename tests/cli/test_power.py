@@ -42,3 +42,9 @@ def test_a_failing_method_sets_the_status_and_spares_the_others(command):
     status, _, error = command("--methods", "nowhere:embed")
     assert status == 1
     assert "importing nowhere:embed raised ModuleNotFoundError" in error
+
+
+@pytest.mark.usefixtures("command")
+def test_compare_takes_a_users_embedding_too(capsys):
+    assert main.main(["compare", "edges.csv", "edges.csv", "--method", "mine.py:degree"]) == 0
+    assert "aligned mine.py:degree positions, in 1 dimension: 0\n" in capsys.readouterr().out

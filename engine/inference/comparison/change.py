@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Array, UserArray, converter_for
-from engine.errors import InputError, check_choice, check_count, check_positive
+from engine.embedding.methods import embedder
+from engine.errors import InputError, check_count, check_positive
 from engine.graph.graph import Graph
 from engine.inference.comparison import positions
 from engine.inference.comparison.correlations import sample_sizes
@@ -17,8 +18,6 @@ from engine.inference.resampling import MAX_RESAMPLES, Progress, gated_q_values,
 from engine.inference.snapshots import on_same_nodes, rescaled_together
 from engine.partitions.labels import labels_of
 from engine.randomness import stream_key
-
-METHODS = ("ase", "gee", "vgae")
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Comparison:
 def compare(
     before: Any,
     after: Any,
-    method: str = "ase",
+    method: Any = "ase",
     dim: int | None = None,
     resamples: int = 199,
     *,
@@ -65,20 +64,24 @@ def compare(
     be `withheld`. `changed` holds the nodes whose own links changed, at false-discovery rate
     `fdr`. Named nodes are matched by name, and `rescale` transforms the weights first.
 
-    `method` ("ase", "gee" or "vgae") gives the positions and their distance, and has no part in
-    the test. Without `dim`, it is the larger of the two graphs' estimates. GEE uses `labels`, in
+    `method` gives the positions and their distance, and has no part in the test. It is "ase",
+    "lse", "gee", "vgae", "random", a function from a CSR matrix to (n, d) positions, a scikit-learn
+    estimator or "module:function".
+
+    Without `dim`, it is the larger of the two graphs' estimates. GEE uses `labels`, in
     the order of `before`, or finds `dim` classes in the two graphs' sum. The VGAE trains for
     `epochs`. `progress(done, total)` is called as resamples finish. `refit` has no effect.
     """
-    check_choice("method", method, METHODS)
+    embed = embedder(method)
+    built_in = embed.method if embed.built_in else None
     key = stream_key(seed, "compare")
     resamples = check_count("resamples", resamples, 0, MAX_RESAMPLES)
     epochs = check_count("epochs", epochs)
     n_samples = None if n_samples is None else sample_sizes(n_samples)
     if check_positive("fdr", fdr) >= 1:
         raise InputError(f"fdr must be below 1, not {fdr!r}")
-    if labels is not None and method != "gee":
-        raise InputError(f"labels are for method='gee', not {method!r}")
+    if labels is not None and built_in != "gee":
+        raise InputError(f"labels are for method='gee', not {embed.name!r}")
     if refit is not None:
         warnings.warn(
             "refit has no effect: one test serves every size", FutureWarning, stacklevel=2
@@ -94,12 +97,14 @@ def compare(
         progress(0, resamples)
 
     earlier, later = rescaled_together([first, second], rescale)
-    if method == "ase":
+    if built_in == "ase":
         aligned = positions.ase_positions(earlier, later, dim, device)
-    elif method == "gee":
+    elif built_in == "gee":
         aligned = positions.gee_positions(earlier, later, dim, labels, key, device)
-    else:
+    elif built_in == "vgae":
         aligned = positions.vgae_positions(earlier, later, dim, epochs, key, device)
+    else:
+        aligned = positions.other_positions(earlier, later, embed, dim, key, device)
     per_node = np.square(aligned.after - aligned.before).sum(1)
 
     outcome, resampled, withheld = verdict_on(

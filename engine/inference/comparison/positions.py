@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.embedding.encoder import gee
+from engine.embedding.methods import Embedder
 from engine.embedding.spectral import ase
 from engine.errors import InputError
 from engine.graph.graph import Graph
@@ -68,6 +69,21 @@ def vgae_positions(
     # One seed for both, so that training noise cancels from the distance.
     before, after = (vgae(each, dim, epochs, seed=key, device=device).positions for each in graphs)
     return Positions(_onto(before, after), after.astype(float), dim)
+
+
+def other_positions(
+    first: Graph, second: Graph, embed: Embedder, dim: int | None, key: int, device: str
+) -> Positions:
+    """Of an embedding whose model is unknown, so that any rotation is allowed."""
+    if dim is not None and not embed.takes_dim:
+        raise InputError(f"the embedding {embed.name} takes no dim; set its dimension in it")
+    if dim is None and embed.needs_dim:
+        dim = ase([first, second], device=device).dim
+    # One seed for both, so that the method's own randomness cancels from the distance.
+    found = [embed(each, dim, key, device) for each in (first, second)]
+    width = max(each.shape[1] for each in found)
+    before, after = (np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in found)
+    return Positions(_onto(before, after), after, dim if dim and embed.built_in else width)
 
 
 def padded_codes(labels: Any, n_labelled: int, n_nodes: int) -> Array:

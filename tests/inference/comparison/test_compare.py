@@ -219,7 +219,9 @@ def test_the_school_names_those_who_leave_for_lunch(data_dir):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "lse"}, "method"),
+        ({"method": "pca"}, "method"),
+        ({"method": lambda matrix: matrix[:2]}, "the embedding lambda returned shape"),
+        ({"method": lambda matrix: matrix, "dim": 2}, "takes no dim"),
         ({"dim": 10}, "from 1 to 9"),
         ({"fdr": 1}, "fdr"),
         ({"rescale": "sqrt"}, "rescale"),
@@ -236,3 +238,16 @@ def test_the_school_names_those_who_leave_for_lunch(data_dir):
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(InputError, match=message):
         compare(**{"before": random_graph(9), "after": random_graph(9, seed=1)} | options)
+
+
+def test_a_users_embedding_is_seeded_alike_and_aligned():
+    def turned_rows(matrix, seed):
+        rng = np.random.default_rng(int(matrix.sum()))
+        columns = np.random.default_rng(seed).normal(size=(30, 3))
+        return matrix @ columns @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
+
+    before = random_graph(30)
+    found = compare(before, 2 * engine.Graph(before).csr, turned_rows, resamples=0)
+    assert found.dim == 3
+    np.testing.assert_allclose(found.after, 2 * found.before, atol=1e-9)
+    assert found.distance == pytest.approx(np.linalg.norm(found.before))
