@@ -35,11 +35,13 @@ def write_outputs(study: Study, shards: int, store: Store, only_if_stale: bool =
             (store.folder / "failures.log").unlink(missing_ok=True)
         if not finished:
             return
-        sections = _write_results(study, store, store.read(finished, cells))
+        tables = store.read(finished, cells)
+        sections = _write_results(study, store, tables)
         if any(cell.name not in finished for cell in cells):
             sections.insert(0, _missing_section(cells, shards, finished, failures))
         facts = _facts(store, study, len(finished))
-        page = render_page(study.title, study.question, sections, facts)
+        introduction = "\n\n".join(filter(None, [study.question, study.answer(tables)]))
+        page = render_page(study.title, introduction, sections, facts)
         store.write("report.html", page.encode(errors="replace"))
         store.write(_STAMP, stamp)
 

@@ -11,6 +11,7 @@ def test_the_search_recovers_what_degree_cannot(sweep):
     assert set(recall.size()) == {2}
     assert recall.mean()[["search", "search_free"]].min() == 1
     assert recall.mean()["degree", 16] < 0.5 < recall.mean()["spectral", 40]
+    assert "size given: 16; search, size unknown: 16" in (folder / "report.html").read_text()
     assert (folder / "figures" / "recovery.png").exists()
 
 

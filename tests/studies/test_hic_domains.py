@@ -22,6 +22,9 @@ def test_blocks_and_simulated_maps(sweep):
     nested = results.query("dataset == 'nested' and reference == 'truth'").set_index("method")
     assert nested.loc["default", "f1"] > 0.95 > 0.5 > nested.loc["random", "f1"]
     assert nested.loc["default", "kept_after_cut"] >= 0.95
+    page, merges = (folder / "report.html").read_text(), claims.loc["a merge raises H2"]
+    assert f"a merge raises H2 in {merges['holds']:.0f} of {merges['cases']:.0f} cases" in page
+    assert "simulated maps, the default caller has a mean F1 of" in page
     assert {"blocks.png", "simulated.png"} <= {path.name for path in (folder / "figures").iterdir()}
 
 
@@ -50,6 +53,8 @@ def test_a_real_chromosome(sweep, data_dir):
         < rows.loc[("topdom", "null map"), "boundaries"]
     )
     assert rows.loc[("new boundaries", "planted"), "recall"] > 0.7
+    f1 = rows.loc[("default", "Arrowhead"), "f1"]
+    assert f"a mean F1 of {f1:.2f}," in (folder / "report.html").read_text()
     assert (folder / "figures/chromosomes.png").exists()
 
 

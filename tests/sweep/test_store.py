@@ -49,9 +49,14 @@ def test_a_format_1_folder_is_extended(sweep, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted((FOLDER / "experiment").glob("*.yaml")), ids=lambda p: p.stem
+    "experiment",
+    [
+        *("clique_detection", "clique_email", "clique_labeled", "clique_rdpg", "entropy_real"),
+        *("entropy_synthetic", "failure_modes", "hic_domains", "margin_real", "margin_sbm"),
+    ],
 )
-def test_each_study_of_format_1_is_found_where_it_is_now(path):
+def test_each_study_of_format_1_is_found_where_it_is_now(experiment):
+    path = FOLDER / "experiment" / f"{experiment}.yaml"
     now = yaml.safe_load(path.read_text())["study"]
     then = f"engine.studies.{path.stem}.{now.rpartition('.')[2]}"
     assert migrated_config({"study": then})["study"] == now

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from pydantic import Field, model_validator
 
-from engine.hic.callers import MAX_WINDOW
+from engine.hic.callers import CALLERS, MAX_WINDOW
 from engine.hic.simulation import simulate_contacts
 from engine.randomness import generator, stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
@@ -154,7 +154,41 @@ class HicDomains(Study):
         )
         return groups[MEASURES].mean().join(spread).reset_index()
 
+    def answer(self, tables: Tables) -> str:
+        summary = self.summarise(tables)
+        return " ".join(filter(None, [_agreement(summary), _separation(summary)]))
+
     def report(self, tables: Tables) -> Iterable["Section"]:
         from engine.studies.hic.figures import sections
 
         return sections(self.summarise(tables), tables)
+
+
+def _agreement(summary: pd.DataFrame) -> str:
+    """The default caller beside the best other one, on the most telling maps that were run."""
+    references = {
+        ("chromosomes", chromosomes.ARROWHEAD): "Arrowhead's boundaries on real chromosomes",
+        ("simulated", "truth"): "the true boundaries of simulated maps",
+    }
+    for (part, reference), title in references.items():
+        rows = summary[(summary["part"] == part) & (summary["reference"] == reference)]
+        # Older folders call the default "exact".
+        scores = rows.groupby("method")["f1"].mean().dropna().rename({"exact": "default"})
+        rivals = scores[scores.index.isin(CALLERS)]
+        if "default" in scores and len(rivals):
+            return (
+                f"Against {title}, the default caller has a mean F1 of {scores['default']:.2f}, "
+                f"and the best of the other callers at their defaults, {rivals.idxmax()}, has "
+                f"{rivals.max():.2f}."
+            )
+    return ""
+
+
+def _separation(summary: pd.DataFrame) -> str:
+    claims = summary[summary["part"] == "blocks"].set_index("reference")
+    counts = [
+        f"{claim} in {claims.loc[claim, 'holds']:,.0f} of {claims.loc[claim, 'cases']:,.0f} cases"
+        for claim in ("any shift raises H2", "a split raises H2", "a merge raises H2")
+        if claim in claims.index
+    ]
+    return f"On maps of equal planted blocks, {'; '.join(counts)}." if counts else ""
