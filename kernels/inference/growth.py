@@ -16,6 +16,7 @@ _MOST_FILL = 0.999
 _FIRST_FILL = 0.5
 _MOST_FITS = 12
 _MOST_SWEEPS = 100
+_SAMPLED_MEMBERS = 12
 _UNSEEN, _NEAR, _MEMBER = 0, 1, 2
 
 
@@ -59,6 +60,13 @@ def _enrol(group: Group, node: int) -> None:
         group.counts[1] += 1
     group.members[group.counts[0]], group.state[node] = node, _MEMBER
     group.counts[0] += 1
+
+
+@inline
+def _enrol_core(group: Group, cores: Cores, seed: int) -> None:
+    _enrol(group, seed)
+    for at in range(cores.offsets[seed], cores.offsets[seed] + cores.sizes[seed]):
+        _enrol(group, cores.nodes[at])
 
 
 @inline
@@ -149,9 +157,9 @@ def _fit(links: Links, group: Group, min_fill: float) -> tuple[float, float, int
 
 @jit
 def _is_known(links: Links, group: Group, covered: Array) -> bool:
-    """Whether most of the set's edges lie in groups that were found before."""
+    """Whether most of the set's edges lie in groups that were found before, by a sample."""
     balance = 0
-    for node in group.members[: group.counts[0]]:
+    for node in group.members[: group.counts[0] : max(1, group.counts[0] // _SAMPLED_MEMBERS)]:
         for entry in range(np.uint64(links.indptr[node]), np.uint64(links.indptr[node + 1])):
             balance += (group.state[links.indices[entry]] == _MEMBER) * (2 * covered[entry] - 1)
     return balance > 0
@@ -182,7 +190,9 @@ def _ascend(
         while group.counts[0] < bounds.least:
             _add(links, group, fill, population, bounds.least, True)
         for _ in range(_MOST_SWEEPS):
-            moves = _add(links, group, fill, population, bounds.most, False)
+            # In steps, so that a set that is heading for a known group is stopped early.
+            most = min(bounds.most, group.counts[0] * 3 // 2 + 2)
+            moves = _add(links, group, fill, population, most, False)
             while (
                 group.counts[0] > bounds.least and _drop(links, group, fill, population, False) >= 0
             ):
@@ -213,9 +223,7 @@ def grow_cores(
     found, strengths = [], []
     covered = np.zeros(len(links.indices), np.bool_)  # The entries that lie inside those groups.
     for seed in seeds:
-        _enrol(group, seed)
-        for node in cores.nodes[cores.offsets[seed] : cores.offsets[seed] + cores.sizes[seed]]:
-            _enrol(group, node)
+        _enrol_core(group, cores, seed)
         if not _is_known(links, group, covered):
             fill = max(min(_fit(links, group, bounds.min_fill)[0], _FIRST_FILL), bounds.min_fill)
             if _ascend(links, group, bounds, fill, cores.populations[seed], covered):
@@ -223,6 +231,10 @@ def grow_cores(
                 strengths.append(_fit(links, group, bounds.min_fill)[1])
                 if strengths[-1] > 0:
                     _cover(links, group, covered)
+            else:  # Cores that overlap this one would go the same way.
+                _clear(group)
+                _enrol_core(group, cores, seed)
+                _cover(links, group, covered)
         _clear(group)
     return found, strengths
 

@@ -108,10 +108,10 @@ class Search:
         groups = [members for found, _ in grown for members in found]
         strengths = np.concatenate([evidence for _, evidence in grown])
         passes = np.repeat(np.arange(len(grown)), [len(found) for found, _ in grown])
-        kinds = 2 * passes + self._relatedness(groups).natural
         order = np.argsort(-strengths, kind="stable")
         order = order[: max(3, np.count_nonzero(strengths > 0))]
-        chosen = np.concatenate([order[kinds[order] == kind][:count] for kind in range(4)])
+        kinds = 2 * passes[order] + self._relatedness([groups[at] for at in order]).natural
+        chosen = np.concatenate([order[kinds == kind][:count] for kind in range(4)])
         finalists = [self._refit(groups[at]) for at in chosen]
 
         finalists, n = _distinct(finalists), self.graph.n_nodes
@@ -148,7 +148,8 @@ class Search:
         cores = kernels.inference.find_cores(links, order, self.bounds.most, budget)
         seeds = np.flatnonzero(cores.sizes)
         seeds = seeds[np.argsort(-cores.evidence[seeds], kind="stable")]
-        seeds = seeds[: np.count_nonzero(cores.evidence > 0) + SETTINGS.weak_cores]
+        weak = min(SETTINGS.weak_cores, 4 + len(order) // SETTINGS.nodes_per_weak_core)
+        seeds = seeds[: np.count_nonzero(cores.evidence > 0) + weak]
         if not len(seeds):  # A graph without triangles still gets an answer.
             seeds = order[-1:].astype(np.int64)
         return kernels.inference.grow_cores(links, self.workspace, cores, seeds, self.bounds)

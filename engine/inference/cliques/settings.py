@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     min_fill_per_density: float = 1.5
     # The best cores are grown even without evidence of their own, since part of a group has little.
     weak_cores: int = 64
+    nodes_per_weak_core: int = 20
     # Neighbourhoods are peeled until they hold this many pairs for each edge. The least connected
     # nodes go first, since a group is the largest share of theirs.
     pairs_per_edge: float = 150.0
