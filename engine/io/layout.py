@@ -172,6 +172,12 @@ def _over_numbers(column: int, below: Rows) -> bool:
     return sum(map(is_number, cells)) >= 0.9 * len(cells) > 0
 
 
+def _heads_dates(row: list[str], column: int, below: Rows) -> bool:
+    cells = [cell for each in below for cell in each[column : column + 1]]
+    dated = cells and all(re.match(r"\d+([-/.])\d+\1\d", cell) for cell in cells)
+    return bool(dated) and row[column][:1].isalpha()
+
+
 def _is_header(row: list[str], below: Rows) -> bool:
     if numbers := [*filter(is_number, row)]:
         # pandas leaves no heading over the index, and counts the columns.
@@ -182,6 +188,8 @@ def _is_header(row: list[str], below: Rows) -> bool:
     if len(over_numbers) > 1 or (not row[0] and (over_numbers or not below)):  # Of a matrix.
         return True
     if headings.find(over_numbers, (*headings.WEIGHTS, *headings.TIMES)):
+        return True
+    if any(_heads_dates(row, at, below) for at in words):
         return True
     if headings.find(row, headings.SOURCES) and headings.find(row, headings.TARGETS):
         return not all(_recurs([cell], [each for each in below if each != row]) for cell in row[:2])

@@ -6,7 +6,9 @@ import os
 import re
 import zipfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -32,9 +34,10 @@ _REFUSED = {
 class Source(Origin):
     suffix: str  # In lower case, of the file inside any compression.
     data: bytes
+    first_line: int = 1  # Above 1 for a later piece of a streamed file.
 
     def line_at(self, offset: int) -> int:
-        return len(re.findall(rb"\r\n?|\n", self.data[:offset])) + 1
+        return len(re.findall(rb"\r\n?|\n", self.data[:offset])) + self.first_line
 
     def with_line_feeds(self) -> bytes:
         return re.sub(rb"\r\n?", b"\n", self.data) if b"\r" in self.data else self.data
@@ -66,7 +69,7 @@ class Source(Origin):
             raise self.error(problem, self.line_at(error.start)) from None
         except (LookupError, UnicodeError):
             raise InputError(f"{encoding!r} is not a text encoding") from None
-        source = Source(self.name, self.suffix, text.replace("\ufeff", "").encode())
+        source = replace(self, data=text.replace("\ufeff", "").encode())
         if (offset := source.data.find(b"\0")) >= 0:
             raise self.error(f"a NUL byte is not text; {advice}", source.line_at(offset))
         return source
@@ -74,12 +77,36 @@ class Source(Origin):
 
 def open_source(path: str | os.PathLike[str]) -> Source:
     """Read a file or pipe whole. .gz, .bz2, .xz, .zst, .lz4 and a .zip of one file are unpacked."""
+    return joined(chunks_of(path, limited=True))
+
+
+def joined(chunks: Iterator[Source]) -> Source:
+    first = next(chunks)
+    content = io.BytesIO(first.data)  # Which copies nothing, unless there is more.
+    content.seek(0, io.SEEK_END)
+    for chunk in chunks:
+        content.write(chunk.data)
+        _check_size(first.name, content.tell())
+    return Source(first.name, first.suffix, content.getvalue())
+
+
+def chunks_of(path: str | os.PathLike[str], limited: bool = False) -> Iterator[Source]:
+    """The unpacked content in runs of bytes, of which there is at least one."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"a file name is needed, not {type(path).__name__}")
     name, file = os.fspath(path), Path(path).expanduser()
+    size, check = 0, partial(_check_size, name) if limited else lambda _: None
     try:
-        _check_size(name, file.stat().st_size)
-        inner, data = _unpack(name, PurePath(file.name.lower()), file.read_bytes())
+        check(stored := file.stat().st_size)
+        with file.open("rb") as raw:
+            inner, stream = _unpacked(name, PurePath(file.name.lower()), raw, check)
+            for suffixes, why in _REFUSED.items():
+                if inner.suffix in suffixes:
+                    raise Origin(name).error(why)
+            # One read of a whole plain file saves copying it.
+            while data := stream.read(max(_CHUNK, stored * (limited and stream is raw))):
+                check(size := size + len(data))
+                yield Source(name, inner.suffix, data)
     except (
         OSError,
         EOFError,
@@ -90,40 +117,27 @@ def open_source(path: str | os.PathLike[str]) -> Source:
     ) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{name} cannot be read: {reason}") from None
-    source = Source(name, inner.suffix, data)
-    for suffixes, reason in _REFUSED.items():
-        if source.suffix in suffixes:
-            raise source.error(reason)
-    if not data:
-        raise source.error("the file is empty")
-    return source
+    if not size:
+        raise Origin(name).error("the file is empty")
 
 
-def _unpack(name: str, inner: PurePath, data: bytes) -> tuple[PurePath, bytes]:
+def _unpacked(
+    name: str, inner: PurePath, raw: Any, check: Callable[[int], None]
+) -> tuple[PurePath, Any]:
     if inner.suffix in _ARROW_CODECS:
-        stream = pa.input_stream(pa.py_buffer(data), _ARROW_CODECS[inner.suffix])
-        return PurePath(inner.stem), _drain(name, stream)
+        return PurePath(inner.stem), pa.input_stream(raw, _ARROW_CODECS[inner.suffix])
     if inner.suffix == ".xz":
-        return PurePath(inner.stem), _drain(name, lzma.LZMAFile(io.BytesIO(data)))
+        return PurePath(inner.stem), lzma.LZMAFile(raw)
     if inner.suffix != ".zip":
-        return inner, data
-    archive = zipfile.ZipFile(io.BytesIO(data))
+        return inner, raw
+    archive = zipfile.ZipFile(raw if raw.seekable() else io.BytesIO(raw.read()))
     # macOS adds a hidden twin of each file.
     members = [each for each in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", each)]
     if len(members) != 1:
         listed = ", ".join(members[:5])
         raise InputError(f"{name} holds {len(members)} files ({listed}); unpack the one to read")
-    _check_size(name, archive.getinfo(members[0]).file_size)
-    return PurePath(members[0].lower()), archive.read(members[0])
-
-
-def _drain(name: str, stream: Any) -> bytes:
-    content = io.BytesIO()
-    with stream:
-        while chunk := stream.read(_CHUNK):
-            content.write(chunk)
-            _check_size(name, content.tell())
-    return content.getvalue()
+    check(archive.getinfo(members[0]).file_size)
+    return PurePath(members[0].lower()), archive.open(members[0])
 
 
 def _check_size(name: str, size: int) -> None:

@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,11 +26,49 @@ def read_text(
     source: Source, separator: str | None = None, header: bool | None = None, hashtags: bool = False
 ) -> Table:
     """Every cell of a decoded text table, as written. With `hashtags`, names may start with #."""
+    _refuse_failed_cells(source)
+    return _table_in(source, recognise(source, separator, header, hashtags))
+
+
+def stream_text(
+    chunks: Iterable[Source], separator: str | None = None, header: bool | None = None
+) -> Iterator[Table]:
+    """A UTF-8 table of any size in pieces, all in the layout of the first."""
+    layout = None
+    for piece in _whole_rows(chunks):
+        source = piece.decoded()
+        _refuse_failed_cells(source)
+        if layout is None:
+            layout = recognise(source, separator, header)
+        elif re.search(rb"(?m)^[^#%\w]*\w", source.data):  # Not only comments and empty lines.
+            layout = replace(layout, offset=0, line=source.first_line)
+        else:
+            continue
+        yield _table_in(source, layout)
+
+
+def _whole_rows(chunks: Iterable[Source]) -> Iterator[Source]:
+    rest, line = b"", 1
+    for chunk, following in itertools.pairwise(itertools.chain(chunks, [None])):
+        assert chunk is not None
+        data = rest + chunk.data
+        end = len(data) if following is None else (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1)
+        # A quoted cell may hold a line end. A stray mark must not make the whole file one piece.
+        if not rest.count(b"\n") and following and data.count(b'"', 0, end) % 2:
+            end = 0
+        if end:
+            yield replace(chunk, data=data[:end], first_line=line)
+        rest, line = data[end:], line + (data.count(b"\n", 0, end) or data.count(b"\r", 0, end))
+
+
+def _refuse_failed_cells(source: Source) -> None:
     # A row that starts with #N/A would pass for a comment.
     if b"#" in source.data and (failed := re.search(_FAILED_CELL, source.data)):
         problem = f"the row starts with the spreadsheet error {failed[0].decode()}"
         raise source.error(problem, source.line_at(failed.start()))
-    layout = recognise(source, separator, header, hashtags)
+
+
+def _table_in(source: Source, layout: Layout) -> Table:
     body = np.frombuffer(source.data, np.uint8, offset=layout.offset)
 
     def holds(marks: str) -> bool:

@@ -47,8 +47,7 @@ def edges_of_table(table: Table, choices: Choices, keep_integers: bool = False) 
     if choices.events is not None:
         at = table.pick(choices.events)
         events = number_events(table.require(at, "event"))
-        blank = pa.chunked_array([pa.nulls(len(table), pa.string())])
-        table = replace(table, columns=[*table.columns[:at], blank, *table.columns[at + 1 :]])
+        table = table.without(at)
     elif choices.columns is None and (matrix := edges_of_square(table, insist=False)):
         return matrix
     table = _with_cytoscape_ends(table)
@@ -71,11 +70,24 @@ def edges_of_table(table: Table, choices: Choices, keep_integers: bool = False) 
         _note_counts_row(table, pair, len(names))
     if keep_integers and all(pa.types.is_integer(cells.type) for cells in ends):
         names = np.fromiter(map(int, names), object, len(names))
-    weights = _weights(table, choices.weight, pair, sources, targets)
+    weighed = _weight_column(table, choices.weight, pair, sources, targets)
+    weights = None if weighed is None else table.numbers(weighed)
     said = re.search(r"(?im)^[#%]\s*(asym|sym|bip|directed|undirected)\b", table.preamble)
     directed = said[1].lower() in ("asym", "directed") if said else None
     edges = Edges(sources, targets, weights, names, directed, events)
     return edges if (arcs := _directed_rows(table)) is None else edges.with_arcs(arcs)
+
+
+def settled(table: Table, choices: Choices) -> Choices:
+    """With the columns that this table leads to, so that every piece of a file is read alike."""
+    pair = _ends(table) if choices.columns is None else _chosen_ends(table, choices.columns)
+    ends = number_nodes(table.require(pair[0], "source"), table.require(pair[1], "target"))[:2]
+    weighed = _weight_column(table, choices.weight, pair, *ends)
+    source, target, weight = (
+        False if at is None else (table.header and table.header[at]) or at + 1
+        for at in (*pair, weighed)
+    )
+    return Choices((source, target), weight, header=table.header is not None)
 
 
 def _with_cytoscape_ends(table: Table) -> Table:
@@ -132,7 +144,7 @@ def _ends_among(table: Table, first: int, middle: int, last: int) -> tuple[int, 
 
     alike = len(table) > 5 and len(centre) / 3 < len(right) < 3 * len(centre)
     later_pair = alike and shared(centre, right) > max(0.01, 4 * shared(left, centre))
-    timed = table.is_numeric(last) and _is_clock(table, first) and not _is_clock(table, middle)
+    timed = table.is_numeric(last) and is_clock(table, first) and not is_clock(table, middle)
     if later_pair or timed:
         raise table.source.error(
             f"{table.title(first)} may hold times or events, with the nodes in the next two; "
@@ -212,20 +224,20 @@ def _note_lone_first_row(table: Table, sources: Array, targets: Array, names: Ar
         )
 
 
-def _weights(
+def _weight_column(
     table: Table, weight: Weight, ends: tuple[int, int], sources: Array, targets: Array
-) -> Array | None:
+) -> int | None:
     if weight is False:
         return None
     if weight is not None and weight is not True:
-        return table.numbers(table.pick(weight))
+        return table.pick(weight)
     others = [c for c in _unused(table, ends) if not _counts_rows(table, c)]
     advice = "to use it, set the weight option to it"
     if table.header is not None:
         numeric = {table.header[c]: c for c in others if table.is_numeric(c)}
         named = {name: c for c, name in enumerate(table.header) if c not in ends}
         chosen = headings.weight_name(table.source, list(named), list(numeric), weight)
-        return None if chosen is None else table.numbers(named[chosen])
+        return None if chosen is None else named[chosen]
     others = [column for column in others if table.is_numeric(column)]
     if not others:
         if weight:
@@ -238,10 +250,10 @@ def _weights(
         return None
     if len(others) > 1:
         table.source.note(f"{table.title(others[0])} was read as the weight, and no later one")
-    return values
+    return others[0]
 
 
-def _is_clock(table: Table, column: int) -> bool:
+def is_clock(table: Table, column: int) -> bool:
     cells = as_text(table.columns[column][:1000])
     clock = r"^(1\d{9}(\d{3})?(\.\d+)?$|\d{4}-\d\d-\d\d)"
     return bool(matches(cells, clock).all())

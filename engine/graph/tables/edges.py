@@ -76,7 +76,7 @@ def assemble(
     sources, targets = (np.asarray(each, np.int64) for each in (edges.sources, edges.targets))
     if edges.events is not None:
         events = Events(sources, targets, weights, *edges.events)
-        events = _each_pair_one_way(events, n) if mirror else events
+        events = each_pair_one_way(events, n) if mirror else events
         sources, targets = events.sources, events.targets
         weights = np.ones(len(sources)) if events.weights is None else events.weights
     found = kernels.io.edges.assemble(sources, targets, weights, n, mirror)
@@ -96,7 +96,7 @@ def assemble(
     return matrix, events
 
 
-def _each_pair_one_way(rows: Events, n_nodes: int) -> Events:
+def each_pair_one_way(rows: Events, n_nodes: int) -> Events:
     """An undirected pair that one event lists both ways keeps its heavier direction."""
     low, high = np.minimum(rows.sources, rows.targets), np.maximum(rows.sources, rows.targets)
     pairs = np.unique(low * n_nodes + high, return_inverse=True)[1]

@@ -50,6 +50,11 @@ class Table:
         have = ", ".join(self.header[:20]) if self.header else f"1 to {len(self.columns)}"
         raise self.source.error(f"there is no column {choice!r}; the columns are {have}")
 
+    def without(self, column: int) -> "Table":
+        """With that column emptied, so that the others keep their numbers."""
+        blank = pa.chunked_array([pa.nulls(len(self), pa.string())])
+        return replace(self, columns=[*self.columns[:column], blank, *self.columns[column + 1 :]])
+
     def filled(self) -> list[int]:
         return [at for at, cells in enumerate(self.columns) if cells.null_count < len(cells)]
 
