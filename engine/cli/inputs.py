@@ -74,14 +74,18 @@ def _add_layout(group: Any, prefix: str) -> None:
     group.add_argument(f"{prefix}sheet", metavar="NAME", help="of a workbook that has several")
 
 
+def reading(arguments: Namespace) -> dict[str, Any]:
+    """Keywords for `read_graph`."""
+    return {name: getattr(arguments, name) for name in _READING}
+
+
 def load_graph(path: Path, arguments: Namespace, rescale: bool = True) -> Graph:
     """With `rescale` off, applying `arguments.rescale` is left to the caller."""
     stage("loading libraries")
     from engine.io.graph_files import read_graph
 
     stage(f"reading {path.name}")
-    options = {name: getattr(arguments, name) for name in _READING}
-    graph = read_graph(path, events=getattr(arguments, "events", None), **options)
+    graph = read_graph(path, events=getattr(arguments, "events", None), **reading(arguments))
     return graph.rescaled(arguments.rescale) if rescale else graph
 
 
@@ -136,6 +140,15 @@ def describe(path: Path, graph: Graph) -> str:
     parts += [counted(graph.n_loops, "loop")] if graph.n_loops else []
     parts += ["directed" if graph.directed else "undirected"]
     parts += ["weighted" if graph.weighted else "unweighted"]
+    return f"{path.name}: {', '.join(parts)}"
+
+
+def describe_many(path: Path, graphs: list[Graph], thing: str) -> str:
+    edges = [graph.n_edges for graph in graphs]
+    parts = [f"{counted(len(graphs), thing)} of {counted(graphs[0].n_nodes, 'node')}"]
+    parts += [f"{min(edges):,} to {max(edges):,} edges"]
+    parts += ["directed" if any(graph.directed for graph in graphs) else "undirected"]
+    parts += ["weighted" if any(graph.weighted for graph in graphs) else "unweighted"]
     return f"{path.name}: {', '.join(parts)}"
 
 

@@ -8,6 +8,8 @@ from typing import Any
 from engine.errors import InputError
 from engine.io.destinations import TABLE_KINDS
 
+MANY_GRAPHS = "method", "dim", "resamples", "fdr", "rescale", "seed", "device"
+
 
 def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="random seed (default: 0)")
@@ -15,6 +17,27 @@ def add_seed(parser: ArgumentParser) -> None:
 
 def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+
+
+def add_many_graphs(parser: ArgumentParser) -> None:
+    """What the tests of many graphs share. `MANY_GRAPHS` names it."""
+    add = parser.add_argument
+    add(
+        "--method",
+        help="compare nodes by their positions under omnibus, ase, lse, gee, vgae or "
+        "module:function (default: by their links)",
+    )
+    add("--dim", type=int, help="dimensions of the method (default: from the scree plot)")
+    add("--resamples", type=int, default=999, metavar="N", help="for p-values (default: 999)")
+    add(
+        "--fdr",
+        type=float,
+        default=0.05,
+        metavar="RATE",
+        help="false-discovery rate of the named nodes (default: 0.05)",
+    )
+    add_seed(parser)
+    add_device(parser)
 
 
 def add_outputs(parser: ArgumentParser, table: str, kinds: str = TABLE_KINDS) -> None:

@@ -1,0 +1,1 @@
+"""Do groups of graphs differ, and at which nodes?"""

@@ -1,0 +1,1 @@
+"""When did a series of graphs change, and at which nodes?"""
