@@ -10,7 +10,6 @@ from scipy.sparse.linalg import eigsh
 import engine
 from benchmarks.harness import Row, versus
 from engine.arrays import Array
-from engine.inference.power.analysis import power
 
 SIZES, REPLICATES, NULL_DRAWS, NOISE = (5, 8, 10, 12, 16, 20, 24), 40, 100, 0.1
 DIMS = {"email_eu": 5, "cora": 6}
@@ -53,10 +52,22 @@ def eigsh_loop(
 def run() -> Iterator[Row]:
     for name, dim in DIMS.items():
         graph = engine.load_dataset(name)[0]
-        ours = partial(power, graph, "ase", SIZES, dim=dim, device="cpu")
+        ours = partial(engine.power, graph, "ase", SIZES, dim=dim, device="cpu")
         loop = partial(eigsh_loop, graph.csr, dim, SIZES)
         work = f"`power`, ASE, {name}, {len(SIZES)} sizes"
         note = "The loop is in float32, at the same tolerance"
         yield versus(work, ours, {"a loop over eigsh": partial(loop, share=False)}, 4, 2, note)
         peer = {"the loop, sharing first copies as we do": partial(loop, share=True)}
         yield versus(work, ours, peer, rounds=2, note=note)
+
+
+def gpu_rows() -> Iterator[Row]:
+    """For `bench_gpu`: the card beside our own CPU path."""
+    graph = engine.load_dataset("amazon_computers")[0]
+    for method, replicates in ("ase", REPLICATES), ("vgae", 10):
+        run_on = partial(
+            engine.power, graph, method, (20, 80), replicates=replicates, null_draws=19
+        )
+        work = f"`power`, {method.upper()}, amazon_computers, {replicates} replicates"
+        on_cpu = {"graphsweep on the CPU": partial(run_on, device="cpu")}
+        yield versus(work, partial(run_on, device="cuda"), on_cpu, target=5, rounds=1)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,7 +10,6 @@ from engine.cli import main
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(main.COMMANDS, "power", "find the smallest group that is noticed")
     ring = "".join(f"n{i},n{(i + step) % 40}\n" for i in range(40) for step in (1, 2))
     (tmp_path / "edges.csv").write_text(f"source,target\n{ring}")
     (tmp_path / "mine.py").write_text("def degree(a):\n    return a.sum(1)[:, None]\nbad = len")
@@ -48,3 +48,10 @@ def test_a_failing_method_sets_the_status_and_spares_the_others(command):
 def test_compare_takes_a_users_embedding_too(capsys):
     assert main.main(["compare", "edges.csv", "edges.csv", "--method", "mine.py:degree"]) == 0
     assert "aligned mine.py:degree positions, in 1 dimension: 0\n" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("command")
+def test_the_example_encoder_runs_and_is_repeatable(capsys):
+    method = f"{Path(__file__).parents[2]}/examples/pyg_encoder.py:embed"
+    assert main.main(["compare", "edges.csv", "edges.csv", "--method", method, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["distance"] < 1e-3

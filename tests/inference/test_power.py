@@ -9,9 +9,8 @@ from scipy import linalg, sparse, stats
 from scipy.sparse.linalg import eigsh
 from sklearn.metrics import roc_auc_score
 
-from engine import Graph, InputError, load_dataset
+from engine import Graph, InputError, load_dataset, power
 from engine.inference.power import autoencoder
-from engine.inference.power.analysis import power
 from engine.inference.power.copies import Copies
 from engine.inference.power.curves import detected_share, power_interval
 from engine.inference.power.embeddings import WarmSpectral

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from engine import load_dataset
-from engine.inference.power.analysis import power
+from engine import InputError, load_dataset, power
 from engine.sweep.rebuild import rebuild_outputs
 from tests.sweeping import configure, run_sweep
 
@@ -72,7 +71,7 @@ def test_a_failing_method_loses_only_its_own_rows_and_a_report_needs_no_code(des
     rows = pd.read_parquet("out/results.parquet")
     ours, theirs = (part.filter(["distance", "statistic"]) for _, part in rows.groupby("method"))
     np.testing.assert_allclose(ours, theirs, rtol=1e-3)
-    Path("mine.py").write_text(CODE[CODE.index("import") :].replace("def spectral", "def gone"))
+    Path("mine.py").write_text(CODE.replace("def spectral", "def gone"))
     monkeypatch.setattr("engine.embedding.methods.Embedder.__init__", None)
     Path("out/report.html").unlink()
     rebuild_outputs(Path("out"))
@@ -103,3 +102,13 @@ def test_noise_drops_its_share_of_each_graph_but_spares_a_true_clique():
     assert 25 < null.n_edges < 53
     assert original.digest() != null.digest()
     assert (planted.csr.sum(1) >= 29).sum() == 30
+
+
+def test_mistakes_are_refused_before_any_work():
+    with pytest.raises(InputError, match="a size, for a graph of 34 nodes"):
+        run_sweep("power", "out", "graphs=karate", "sizes=50")
+    with pytest.raises(InputError, match="has no labels"):
+        run_sweep("clique_noisy", "out", "dataset=mine.py:sample")
+    with pytest.raises(InputError, match="or module:function, not 'asee'"):
+        configure("clique_rdpg", "methods=asee")
+    assert not Path("out").exists()

@@ -12,12 +12,13 @@ from engine.arrays import Array, namespace_of, to_numpy
 from engine.device.operator import adjacency_on, array_on
 from engine.embedding.encoder import encode, gee, unit_length
 from engine.embedding.methods import projection
-from engine.embedding.operators import Gram
+from engine.embedding.operators import Gram, operator_of
 from engine.embedding.spectral import ase
 from engine.graph.graph import Graph
 from engine.inference.power.block_iteration import HostBlocks, Solved, refine
 from engine.inference.power.copies import Copies, Copy
 from engine.inference.power.settings import SETTINGS
+from engine.linalg.eigensolver import leading_eigenpairs
 from engine.linalg.ritz import Operator
 from engine.randomness import stream_key
 
@@ -36,13 +37,16 @@ class WarmSpectral:
         self.start: Array | None = None
         if n <= 4 * width:
             return
-        base = ase(copies.graph, width, tolerance=SETTINGS.tolerance, device=self.device)
-        sizes = abs(base.eigenvalues)
+        # Only roughly, since the extra columns may lie among the noise's eigenvectors.
+        operator = operator_of([copies.graph], gpu)
+        base = leading_eigenpairs(operator, width, SETTINGS.tolerance, values_only=True)
+        sizes = abs(to_numpy(base.values[0]))
+        if isinstance(operator, Gram):
+            sizes = np.sqrt(sizes) / float(operator.unit[0])
         self.unit, self.unseen = sizes[0], sizes[-1]
         # Where the spectrum is flat, the copies' eigenvectors are not near the graph's.
         if 0 < self.unseen < (1 - copies.noise) * sizes[dim - 1]:
-            positions = base.in_positions if self.directed else base.positions
-            self.start = np.ascontiguousarray(positions / np.sqrt(sizes), np.float32)
+            self.start = np.ascontiguousarray(to_numpy(base.vectors[0]), np.float32)
 
     def __call__(self, batch: Sequence[Copy]) -> list[Array]:
         solved = [None] * len(batch) if self.start is None else self._refined(batch, self.start)

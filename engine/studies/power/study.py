@@ -44,7 +44,14 @@ class PowerStudy(Study):
     null_draws: Annotated[int, Field(strict=True, ge=LEAST_NULL_DRAWS, le=MAX_DRAWS)] | None
 
     def datasets(self) -> dict[str, str]:
-        return user_graphs.digests(self.graphs, self.seed)
+        digests = {}
+        for source in self.graphs:
+            graph, labels = user_graphs.load(source, self.seed)
+            # Here, or every cell would fail on them.
+            checked_sizes(self.sizes, graph.n_nodes)
+            Dimension(graph, self.dim, "cpu")
+            digests[user_graphs.name_of(source)] = graph.digest(labels)
+        return digests
 
     def cells(self) -> list[Cell]:
         """One for each draw; or, since a search goes step by step, one for the whole search."""
