@@ -30,11 +30,14 @@ if TYPE_CHECKING:
     from engine.inference.audit.margins import margin as margin
     from engine.inference.cliques.finding import find_clique as find_clique
     from engine.inference.comparison.change import compare as compare
+    from engine.inference.populations.groups import compare_groups as compare_groups
     from engine.inference.power.analysis import power as power
+    from engine.inference.series.changes import change_points as change_points
     from engine.inference.survey.surveying import survey as survey
     from engine.io.feature_files import read_features as read_features
     from engine.io.graph_files import read_graph as read_graph
     from engine.io.label_files import read_labels as read_labels
+    from engine.io.snapshot_files import read_snapshots as read_snapshots
     from engine.linalg.alignment import procrustes as procrustes
     from engine.partitions.agreement import ari as ari
     from engine.partitions.agreement import nmi as nmi
@@ -70,6 +73,9 @@ _HOMES = {
     "read_labels": "io.label_files",
     "find_clique": "inference.cliques.finding",
     "compare": "inference.comparison.change",
+    "compare_groups": "inference.populations.groups",
+    "change_points": "inference.series.changes",
+    "read_snapshots": "io.snapshot_files",
     "lse": "embedding.laplacian",
     "omnibus": "embedding.omnibus",
     "embed_new_nodes": "embedding.out_of_sample",

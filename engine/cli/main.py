@@ -28,6 +28,8 @@ COMMANDS = {
     "audit": "test whether an objective, such as structural entropy, tracks the labels",
     "find-clique": "list cliques and other dense groups, and say if one looks planted",
     "compare": "test whether a graph changed between two snapshots, and where",
+    "compare-groups": "test whether groups of graphs differ, and at which nodes",
+    "change-points": "find when a series of graphs changed, and at which nodes",
     "domains": "call domains in a Hi-C contact map",
     "compare-domains": "find the domain boundaries that changed between Hi-C maps",
     "report": "rebuild the figures and report of a sweep's folder",
