@@ -84,7 +84,8 @@ def test_sums_of_squares_follow_from_distances():
 def test_inflation_is_a_close_upper_bound_for_an_autoregression():
     correlations = 0.6 ** abs(np.arange(30)[:, None] - np.arange(30))
     contrast = np.repeat([-1, 1], 15) / np.sqrt(30)
-    exact = contrast @ correlations @ contrast / ((30 - correlations.sum() / 30) / 29)
+    between = contrast @ correlations @ contrast
+    exact = between / ((30 - correlations.sum() / 30 - between) / 28)
     assert exact <= lags.inflation(2 - 2 * correlations, 15) <= 1.1 * exact
 
 

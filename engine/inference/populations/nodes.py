@@ -42,8 +42,8 @@ def node_tests(
     """A p-value is the share of all nodes' scores, under all labellings, that reach the node's.
 
     Pooling makes Benjamini–Hochberg the plug-in estimate of the false-discovery rate, and lets one
-    node among thousands be found with few relabellings. The true labels' sums are divided by
-    `inflation`, the factor by which dependence between the graphs would raise them.
+    node among thousands be found with few relabellings. The true labels' F ratios are divided
+    by `inflation`, the factor by which dependence between the graphs would raise them.
     """
     n, (m, labellings, _) = profiles[0].shape[0], contrasts.shape
     gpu = choose_gpu(device, cpu_seconds=2 * n * m * contrasts.size / FLOPS)
@@ -62,7 +62,7 @@ def node_tests(
             if len(live):
                 shares = between_groups(placed(grams[live], gpu), on_device) / totals[live, None]
                 effects[rows], varies[rows] = shares[:, 0], True
-                shares[:, 0] /= inflation
+                shares[:, 0] /= inflation - (inflation - 1) * shares[:, 0]
                 shares -= shares.mean(1, keepdims=True)
                 shares /= np.maximum(shares.std(1, keepdims=True), 1e-6)
                 scores[rows], largest = shares[:, 0], np.maximum(largest, shares.max(0))

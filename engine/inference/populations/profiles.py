@@ -17,7 +17,7 @@ from engine.graph.graph import Graph
 from engine.inference.snapshots import rescaled_together
 
 Profiles = Sequence[sparse.csr_array]  # One (n, width) matrix a graph.
-_BLOCK_ENTRIES = 1 << 21
+_BLOCK_ENTRIES, _WEIGHTS_SAMPLED = 1 << 21, 1 << 13
 
 
 class Block(NamedTuple):
@@ -30,7 +30,11 @@ class Block(NamedTuple):
         """Into runs of at most so many `nodes`, and about so many `features`."""
         for start, stop in _runs(self.offsets, features, nodes):
             offsets = self.offsets[start : stop + 1]
-            yield Block(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+            starts = self.values.indptr[offsets[0] : offsets[-1] + 1]
+            own = slice(starts[0], starts[-1])  # SciPy's own slices inspect every entry.
+            parts = self.values.data[own], self.values.indices[own], starts - starts[0]
+            shape = len(starts) - 1, self.values.shape[1]
+            yield Block(sparse.csr_array(parts, shape), offsets - offsets[0])
 
 
 def checked_graphs(graphs: Any) -> list[Graph]:
@@ -53,7 +57,8 @@ def weight_matrices(graphs: Sequence[Graph], rescale: str | None) -> list[sparse
     matrices = [graph.csr for graph in rescaled_together(graphs, rescale)]
     if rescale is not None or not any(graph.weighted for graph in graphs):
         return matrices
-    unit = np.median([np.median(abs(each.data)) for each in matrices if each.nnz])
+    samples = (each.data[:: 1 + each.nnz // _WEIGHTS_SAMPLED] for each in matrices if each.nnz)
+    unit = np.median([np.median(abs(sample)) for sample in samples])
     damped = []
     for each in matrices:
         weights = (np.arcsinh(each.data / unit) / np.arcsinh(1)).astype(np.float32)

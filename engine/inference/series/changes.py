@@ -15,7 +15,7 @@ from engine.inference.populations.groups import check_level
 from engine.inference.populations.nodes import NodeTests, node_tests
 from engine.inference.populations.profiles import Profiles, checked_graphs, profiles_of
 from engine.inference.resampling import Progress, gated_q_values
-from engine.inference.series.lags import inflation, split_sums, without_gaps
+from engine.inference.series.lags import inflation, strength, without_gaps
 from engine.inference.series.outliers import anomaly_p_values
 from engine.inference.series.segmentation import steps_of
 from engine.inference.series.settings import SETTINGS
@@ -106,7 +106,7 @@ def change_points(
             nodes.effects,
             np.lexsort([-nodes.effects, q_values[place]]),
         )
-        strengths[place] = max(_strength(each[near, near], cut - start) for each in views)
+        strengths[place] = max(strength(each[near, near], cut - start) for each in views)
         sides.append((kept[start:cut], kept[cut : near.stop]))
         if progress is not None:
             progress(place + 1, len(found))
@@ -149,10 +149,3 @@ def _nodes_behind(
     design = Design.of(np.arange(len(profiles)) >= cut, None, len(profiles))
     contrasts = design.contrasts(max(SETTINGS.node_resamples, int(10 / fdr) - 1), generator(key))
     return node_tests(profiles, contrasts, design.residuals, device, inflation(squares, cut))
-
-
-def _strength(squares: Array, cut: int) -> float:
-    """The F ratio of the two sides."""
-    m, between = len(squares), split_sums(squares)[cut - 1]
-    within = squares[:cut, :cut].sum() / (2 * cut) + squares[cut:, cut:].sum() / (2 * (m - cut))
-    return float(between * (m - 2) / within) if within else np.inf if between else 0.0

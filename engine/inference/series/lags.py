@@ -30,7 +30,7 @@ def without_gaps(squares: Array, windows: Array) -> Array:
 
 
 def inflation(squares: Array, cut: int) -> float:
-    """By how much autocorrelation alone raises the sum of squares between the two sides."""
+    """By how much autocorrelation alone raises the F ratio of the two sides."""
     m, curve = len(squares), variogram(squares, np.array([cut]))
     if len(curve) < 3 or not curve[-1]:
         return 1.0
@@ -40,7 +40,7 @@ def inflation(squares: Array, cut: int) -> float:
     decay = min(1, slope / (curve[1] or np.inf)) ** (2 / (half + len(curve) - 2))
     curve = np.r_[curve, curve[-1] + slope * np.cumsum(decay ** np.arange(1, m))]
     expected = curve[abs(np.arange(m)[:, None] - np.arange(m))]
-    return max(1.0, float(split_sums(expected)[cut - 1] / (expected.sum() / (2 * m * (m - 1)))))
+    return max(1.0, strength(expected, cut))
 
 
 def split_sums(squares: Array) -> Array:
@@ -51,12 +51,27 @@ def split_sums(squares: Array) -> Array:
     return gram.cumsum(0).cumsum(1).diagonal()[:-1] * m / (before * (m - before))
 
 
-def has_memory(views: Array, cuts: Array) -> bool:
-    """Unless the regimes are long, and in them near snapshots are no more alike than far ones."""
+def strength(squares: Array, cut: int) -> float:
+    """The F ratio: variance between the two sides over that within them."""
+    m, between = len(squares), split_sums(squares)[cut - 1]
+    within = squares[:cut, :cut].sum() / (2 * cut) + squares[cut:, cut:].sum() / (2 * (m - cut))
+    return float(between * (m - 2) / within) if within else np.inf if between else 0.0
+
+
+def beyond_memory(views: Array, cuts: Array) -> Array:
+    """(views, cuts): whether the series' memory is too short to have made each step.
+
+    The memory is the correlation of snapshots one or two apart, within regimes that are long enough
+    to tell. Either no view has any, or a step is strong even after a generous allowance.
+    """
     places = np.arange(views.shape[1])
     if len(places) < SETTINGS.fewest_snapshots * (len(cuts) + 1):
-        return True
+        return np.zeros((len(views), len(cuts)), bool)
     runs, lags = cuts.searchsorted(places, "right"), places - places[:, None]
     together = runs[:, None] == runs
     near, far = views[:, together & (lags > 0) & (lags <= 2)], views[:, together & (lags > 4)]
-    return bool((near.mean(1) < (1 - SETTINGS.memory) * far.mean(1)).any())
+    memories = 1 - np.maximum(near.mean(1), 1e-100) / np.maximum(far.mean(1), 1e-100)
+    bounds = (memories[:, None] + 2 / np.sqrt(len(places))).clip(0, 0.999)  # Two standard errors.
+    strengths = np.array([[strength(squares, cut) for cut in cuts] for squares in views])
+    strong = strengths * (1 - bounds) / (1 + bounds) >= SETTINGS.strong_step
+    return strong | (memories <= SETTINGS.memory).all()

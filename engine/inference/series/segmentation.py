@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Array
-from engine.inference.series.lags import has_memory, split_sums
+from engine.inference.series.lags import beyond_memory, split_sums
 from engine.inference.series.outliers import jump_p_values
 from engine.inference.series.scan import Evidence, reflections, shuffles, step_times
 from engine.inference.series.settings import SETTINGS
@@ -29,11 +29,11 @@ class Steps(NamedTuple):
 def steps_of(views: Array, level: float, resamples: int, seed: int) -> Steps:
     """A step is judged against the highest score that shuffles give anywhere in the series.
 
-    Shuffles are exact if snapshots are independent within the regimes. If they do not seem so, a
-    step must also stand out from reflections, or be a jump far beyond the moves around it. Once
-    one has, the series is not stationary, and shuffles suffice in the first view: there many links
-    must change at once, which a swing seldom makes them do, and a real change that takes a window
-    or two is neither sharp nor a jump.
+    Shuffles are exact if snapshots are independent within the regimes. A step that a memory could
+    have made must also stand out from reflections, or be a jump far beyond the moves around it.
+    Once one has, the series is not stationary, and shuffles suffice in the first view. There many
+    links must change at once, which a swing seldom makes them do, and a real change that takes a
+    window or two is neither sharp nor a jump.
     """
     stretches = [*_stretches(views.shape[1])]
     times = [(each, time) for each in stretches for time in step_times(each.length)]
@@ -61,14 +61,16 @@ def steps_of(views: Array, level: float, resamples: int, seed: int) -> Steps:
 
     none = np.empty(0, int)
     suspects, p_values = search(np.zeros(1))
-    if not len(suspects) or not has_memory(views, suspects):
+    if not len(suspects) or (free := beyond_memory(views, suspects)).all():
         return Steps(suspects, p_values, none)
     tests = [
         reflections(_pooled(views, each), resamples, generator(seed, "reflections", *each))
         for each in stretches
     ]
-    jumps = jump_p_values(views)[:, [each.start + time * each.pooled for each, time in times]]
+    places = np.array([each.start + time * each.pooled for each, time in times])
+    jumps = jump_p_values(views)[:, places]
     floors = np.minimum(_tested(tests)[1] / SETTINGS.reflection_share, jumps)
+    floors[free @ (suspects[:, None] == places)] = 0
     floors[0] = np.maximum(floors, tested(none)[1]).min()
     points, p_values = search(floors)
     apart = abs(suspects[:, None] - points) >= SETTINGS.shortest_regime

@@ -18,6 +18,8 @@ class Settings:
     # The correlation of snapshots one or two apart that counts as a memory. At 0.1, a tenth
     # of the made-up series with slow swings of activity passed for independent.
     memory: float = 0.05
+    # The F ratio of a step that no memory explains. At 20, made-up swings often passed for steps.
+    strong_step: float = 50
     # Components whose power is averaged. One alone is often near 0 where a view has few dimensions.
     smoothing: int = 5
     # Shares of the level, which keep the sum of all false alarms near it. The check for a memory
