@@ -17,6 +17,7 @@ from engine.arrays import Array
 from engine.randomness import generator
 
 _VERDICT_GRAPHS = 10
+_OTHERS = "modularity", "cpm", "infomap"
 # Under the folder GRAPHSWEEP_TEST_DATA.
 _WEIGHTED_FILES = {
     "High-school contacts": "temporal/high_school_totals.csv",
@@ -77,6 +78,18 @@ def _false_alarms(graphs: int) -> Iterator[Sequence[str]]:
         yield name, f"{found:.1%}", f"{small:.1%}", f"{z.mean():+.2f}", f"{z.std():.2f}"
 
 
+def _other_objectives(graphs: int) -> Iterator[Sequence[str]]:
+    for name, kind in _KINDS.items():
+        found = [
+            [
+                engine.audit(kind(seed, 0), None, each, seed=seed).structure.beyond_chance
+                for each in _OTHERS
+            ]
+            for seed in range(graphs)
+        ]
+        yield name, *(f"{rate:.1%}" for rate in np.mean(found, 0))
+
+
 def _real_graphs() -> Iterator[tuple[str, engine.Graph]]:
     yield "Les Misérables", engine.Graph(networkx.les_miserables_graph())
     if folder := os.environ.get("GRAPHSWEEP_TEST_DATA"):
@@ -126,6 +139,7 @@ def tables(graphs: int) -> Iterator[str]:
     """With `graphs` of each structureless kind. Every audit has the default settings."""
     headings = "Graphs", "Structure reported", "p ≤ 0.05", "Mean z", "s.d. of z"
     yield _table(headings, _false_alarms(graphs))
+    yield _table(("Graphs", *(f"`{name}`" for name in _OTHERS)), _other_objectives(graphs))
     columns = "Graph", "Finding", "Saving / rewired", "z", "z of ranks", "Change in degrees"
     yield _table(columns, _weighted_structure())
     verdicts = _verdicts(min(graphs, _VERDICT_GRAPHS))

@@ -17,17 +17,37 @@ if TYPE_CHECKING:
     from engine.inference.audit.auditing import Audit
     from engine.report.page import Section
 
-_MARGIN_FIELDS = "k", "eta", "value", "witness_vi", "entropy", "radius", "gamma", "sampled_gamma"
+_MARGIN_FIELDS = (
+    "k",
+    "eta",
+    "value",
+    "witness_vi",
+    "entropy",
+    "score",
+    "radius",
+    "gamma",
+    "sampled_gamma",
+)
+_OBJECTIVES = "entropy", "modularity", "cpm", "infomap"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("graph", type=Path, help=inputs.GRAPH_HELP)
     parser.add_argument(
+        "--objective",
+        choices=_OBJECTIVES,
+        default="entropy",
+        help="cpm is the constant Potts model, and infomap the map equation (default: entropy)",
+    )
+    parser.add_argument(
+        "--resolution", type=float, help="of modularity (default: 1) or cpm (default: the density)"
+    )
+    parser.add_argument(
         "--radius",
         type=float,
         metavar="BITS",
-        help="the VI from the labels at which a partition counts as different "
-        "(default: a quarter of their Shannon entropy)",
+        help="the variation of information (VI) from the labels at which a partition counts as "
+        "different (default: a quarter of their Shannon entropy)",
     )
     parser.add_argument(
         "--resamples",
@@ -49,14 +69,19 @@ def run(arguments: Namespace) -> Result:
     from engine.inference.audit.auditing import audit
 
     simple = graph.simple("An audit")
-    chosen = options.given(arguments, "radius", "resamples", "seed", "device")
+    chosen = options.given(
+        arguments, "objective", "resolution", "radius", "resamples", "seed", "device"
+    )
     found = audit(simple, labels, progress=progress, **chosen)
     lines = [inputs.describe(arguments.graph, graph), *found.summary.splitlines()]
+
+    best = "lowest entropy" if found.objective == "entropy" else "best partition"
 
     def table() -> pd.DataFrame:
         import pandas as pd
 
-        columns = {"node": graph.names, **label_column(labels), "lowest_entropy": found.partition}
+        columns = {"node": graph.names, **label_column(labels)}
+        columns[best.replace(" ", "_")] = found.partition
         for name, margin in found.margins.items():
             columns |= label_column(margin.witness, f"witness_{name}")
         return pd.DataFrame(columns)
@@ -66,7 +91,7 @@ def run(arguments: Namespace) -> Result:
         from engine.report.margins import audit_sections
 
         orders = {} if labels is None else {"The labels": labels}
-        orders["The lowest entropy found"] = found.partition
+        orders[f"The {best} found"] = found.partition
         return [*audit_sections(found), partitions_section(simple, orders)]
 
     facts = inputs.graph_facts(graph) | _facts(found)
@@ -79,6 +104,9 @@ def _facts(found: Audit) -> dict[str, Any]:
         for name, margin in found.margins.items()
     }
     return {
+        "objective": found.objective,
+        "score": found.score,
+        "recovery": {name: each._asdict() for name, each in found.recovery.items()},
         "verdicts": found.verdicts,
         "summary": found.summary,
         "h1": found.h1,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.cli import inputs, options
-from engine.cli.findings import agreement, label_column
+from engine.cli.findings import agreement, group_sizes, label_column
 from engine.cli.output import Result
 from engine.cli.progress import stage
 from engine.errors import InputError
@@ -24,10 +24,14 @@ METHODS = (
     *("leiden_modularity", "leiden_cpm", "infomap", "greedy_modularity"),
 )
 _FLAT_OPTIONS = "k", "resolution", "alpha"
-_SIZES_SHOWN = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.description = (
+        "Optimise one named objective, by default structural entropy. Each has a scale of its own, "
+        "and entropy's groups are often small. If you just want the graph's groups, use "
+        "graphsweep communities, which chooses the scale."
+    )
     parser.add_argument("graph", type=Path, help=inputs.GRAPH_HELP)
     parser.add_argument(
         "--method",
@@ -59,8 +63,6 @@ def run(arguments: Namespace) -> Result:
     graph = inputs.load_graph(arguments.graph, arguments)
     labels = inputs.load_labels(arguments, graph)
     stage("clustering")
-    import numpy as np
-
     from engine.entropy.evaluate import structural_entropy
 
     simple = graph.simple("Clustering")
@@ -68,13 +70,8 @@ def run(arguments: Namespace) -> Result:
     levels, entropy = _search(simple, arguments)
     lines, found = [inputs.describe(arguments.graph, graph)], []
     for number, level in enumerate(levels, 1):
-        sizes = -np.sort(-np.bincount(level))
-        shown = ", ".join(f"{size}" for size in sizes[:_SIZES_SHOWN])
-        lines.append(
-            f"{f'Level {number}' if nested else f'Method {arguments.method}'}: "
-            f"{inputs.counted(len(sizes), 'group')}, sized {shown}"
-            f"{', ...' * (len(sizes) > _SIZES_SHOWN)}"
-        )
+        shown, sizes = group_sizes(level)
+        lines.append(f"{f'Level {number}' if nested else f'Method {arguments.method}'}: {shown}")
         found.append({"k": len(sizes), "sizes": sizes})
         if labels is not None:
             words, scores = agreement(level, labels)
@@ -97,7 +94,7 @@ def run(arguments: Namespace) -> Result:
         overlap = [] if labels is None else [overlap_section(levels[0], labels)]
         return [*group_sections(simple, levels[0], "group", levels[1:]), *overlap]
 
-    return Result(f"Communities in {arguments.graph.name}", lines, facts, table, sections)
+    return Result(f"Clustering of {arguments.graph.name}", lines, facts, table, sections)
 
 
 def _search(graph: Graph, arguments: Namespace) -> tuple[list[Array], float]:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, converter_for
+from engine.clustering.objectives import mean_pair_weight
 from engine.clustering.search import TOLERANCE
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network
@@ -52,7 +53,7 @@ def leiden(
     if resolution is not None:
         resolution = check_positive("resolution", resolution)
     elif objective == "cpm":
-        resolution = float(simple.csr.sum()) / max(1, simple.n_nodes * (simple.n_nodes - 1))
+        resolution = mean_pair_weight(simple)
     key = stream_key(seed, "leiden")
     network = prepared(simple, backend)
     labels = leiden_labels(network, objective, resolution or 1, key, backend, iterations)

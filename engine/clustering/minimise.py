@@ -1,4 +1,4 @@
-"""The lowest-entropy partition of a whole graph, isolated nodes included."""
+"""The best partition of a whole graph, isolated nodes included."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import Array
+from engine.clustering.objectives import Objective
 from engine.clustering.search import Budget, Search, budget_for, level_above
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network, clustered, restricted
@@ -41,6 +42,13 @@ def minimise(
     if k is None and not alpha:
         best = without_edgeless_groups(search.network, best)
     return with_isolated(best, active, k)
+
+
+def optimise(scorer: Scorer, objective: Objective, key: int) -> Array:
+    """(n,) labels from 0, in any number of groups, for a graph that has an edge."""
+    search = Search(restricted(objective.network_of(scorer), scorer.active), objective=objective)
+    best = search.run(budget_for(search.network, "default", free=True), key)[0]
+    return with_isolated(best.labels, scorer.active)
 
 
 def without_edgeless_groups(network: Network, labels: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine import _kernels as kernels
 from engine.arrays import Array
+from engine.clustering.objectives import group_sums
 from engine.clustering.search import TOLERANCE
 from engine.entropy.networks import Network
 
@@ -26,11 +27,8 @@ class Mixing(NamedTuple):
 
 def mixing_of(network: Network, labels: Array) -> Mixing:
     """Of a whole graph's network, and labels from 0."""
-    inside = np.empty(len(labels))
-    labels = np.asarray(labels, np.int32)
-    kernels.entropy.network.weights_inside(0, len(labels), network, labels, inside)
-    shares = np.bincount(labels, network.shares)
-    return Mixing(float(inside.sum() / (network.weights.sum() or 1)), float(shares @ shares))
+    inner, shares = group_sums(network, labels)
+    return Mixing(float(inner.sum() / (network.weights.sum() or 1)), float(shares @ shares))
 
 
 def maximise_modularity(

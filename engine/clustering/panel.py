@@ -57,7 +57,9 @@ def cluster(
     seed: int = 0,
     device: str = "auto",
 ) -> Clustering:
-    """Partition a graph, by default into the groups of lowest two-level structural entropy.
+    """Optimise one named objective, by default two-level structural entropy.
+
+    Each objective has a scale of its own; `communities` chooses the scale from the graph.
 
     With `k` there are exactly k groups; only "greedy_modularity", which never joins components,
     may give more. Without it each isolated node is alone. `effort="high"` searches longer.

@@ -21,7 +21,6 @@ from engine.clustering.search import Search
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network
 from engine.graph.graph import Graph
-from engine.partitions.agreement import agreement
 from engine.partitions.rows import by_size
 from engine.randomness import generator, stream_key
 
@@ -156,7 +155,7 @@ def _telling_nodes(components: Array, key: int) -> Array:
 
 def _compared(runs: list[tuple[Array, Mixing]], resolutions: Array, nodes: Array) -> Scan:
     rows = np.stack([labels[nodes] for labels, _ in runs])
-    ari = np.stack([agreement(rows, row).ari for row in rows])
+    ari = pairwise_ari(rows)
     largest = np.array([np.bincount(row).max() for row in rows]) / len(nodes)
     assortativity = np.array([mixing.assortativity for _, mixing in runs]).clip(0)
     assortativity[largest >= SETTINGS.undivided] = 0
@@ -164,6 +163,14 @@ def _compared(runs: list[tuple[Array, Mixing]], resolutions: Array, nodes: Array
     score = assortativity * (likeness @ (assortativity * np.gradient(np.log2(resolutions))))
     counts = np.array([labels.max() + 1 for labels, _ in runs])
     return Scan(resolutions, counts, assortativity, score, ari)
+
+
+def pairwise_ari(rows: Array) -> Array:
+    """(P, P) between every two of (P, n) int32 labels from 0."""
+    shared, n = kernels.clustering.shared_pairs(rows), rows.shape[1]
+    own = shared.diagonal()
+    chance, most = np.outer(own, own) / max(1, n * (n - 1) / 2), np.add.outer(own, own) / 2
+    return np.divide(shared - chance, most - chance, np.ones_like(most), where=shared != most)
 
 
 def _best_run(scan: Scan) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 
 from engine import _kernels as kernels
 from engine.arrays import Array
+from engine.clustering.objectives import Entropy, MapEquation, Objective
 from engine.device.selection import free_bytes
 from engine.entropy.networks import Network, between, clustered
 from engine.partitions.rows import at_least, compact, intersect, lift
@@ -24,6 +25,7 @@ EFFORTS = ("default", "high")
 TOLERANCE = 1e-4
 _TIE = 1e-11
 _MERGE_ABOVE = 1000  # Nodes. Smaller graphs are left to the perturbations.
+_ENTROPY = Entropy()  # Its saving needs no volume.
 _Result = TypeVar("_Result")
 
 
@@ -61,7 +63,8 @@ class Found(NamedTuple):
 class Search:
     """Maximises the saving over partitions into `fewest` to `most` groups.
 
-    Every node of `network` has positive volume. Each group adds balance · ln(share) − group_cost.
+    Every node of `network` has positive volume. Each group adds −group_cost, and under entropy
+    balance · ln(share).
     """
 
     network: Network
@@ -70,6 +73,7 @@ class Search:
     balance: float = 0.0
     group_cost: float = 0.0
     join_unlinked: bool = True  # Has no effect with the number of groups free.
+    objective: Objective = _ENTROPY
 
     @property
     def n_nodes(self) -> int:
@@ -83,13 +87,15 @@ class Search:
         return TOLERANCE * float(self.network.weights.sum())
 
     def score(self, labels: Array) -> Found:
+        if not isinstance(self.objective, Entropy):
+            return Found(labels, self.objective.saving(self.network, labels))
         saving = kernels.entropy.saving(self.network, labels, labels, self.balance, self.group_cost)
         return Found(labels, saving)
 
     def descend(self, labels: Array, passes: int, key: int, perturbations: int = 0) -> Array:
         """A copy of `labels`, improved."""
         labels, free = labels.astype(np.int32), self.most is None
-        objective = kernels.clustering.Entropy(float(self.balance), float(self.group_cost))
+        objective = self.objective.kernel(self.network, float(self.balance), float(self.group_cost))
         constraints = kernels.clustering.Constraints(
             fewest=self.fewest,
             most=self.most or self.n_nodes,
@@ -108,7 +114,7 @@ class Search:
         if self.most is None:
             return self.descend(singletons, passes, key, perturbations)
         rng = generator(key, "start")
-        clusters = Search(self.network).descend(singletons, 1, key)
+        clusters = Search(self.network, objective=self.objective).descend(singletons, 1, key)
         if index % 4 == 3 and self.n_nodes < 5000:  # Natural groups can mislead in a noisy graph.
             labels = self._dealt(rng)
         elif clusters.max() < self.most:
@@ -190,10 +196,12 @@ class Search:
                 return self.score(self.descend(labels, budget.passes, own_key))
             return self.score(self.start(index, budget.passes, own_key, budget.perturbations))
 
-        if self.most is None and self.tolerance and starts == 1 and not given:
-            return [self._single_start(budget.passes, key)]
+        # Modularity and CPM gain by every merge that `_merged` would find.
+        merging = self.most is None and self.objective.in_bits
+        if merging and self.tolerance and starts == 1 and not given:
+            return self._ranked([self._single_start(budget.passes, key)], key)
         population = self.in_parallel(begin, starts)
-        if self.most is None and self.n_nodes > _MERGE_ABOVE:
+        if merging and self.n_nodes > _MERGE_ABOVE:
             best = max(population, key=lambda found: found.saving)
             merge_key = stream_key(key, "merge")
             merged = self.descend(self._merged(best.labels, merge_key), 1, merge_key)
@@ -246,12 +254,17 @@ class Search:
         return self.in_parallel(child, len(ranked))
 
     def _ranked(self, population: list[Found], key: int) -> list[Found]:
-        """By H2; and between different partitions that tie for the lowest, by H3."""
+        """By saving; and between different partitions that tie for the lowest H2, by H3."""
+        if self.most is None and isinstance(self.objective, MapEquation):
+            # On a random graph no division is best, and moves need not lead there.
+            whole = np.zeros(self.n_nodes, np.int32)
+            components = kernels.clustering.connected_pieces(self.network, whole)
+            population = [*population, self.score(components.astype(np.int32))]
         ranked = sorted(population, key=lambda found: -found.saving)
         floor = ranked[0].saving - _TIE * abs(ranked[0].saving)
         # The search numbers groups in order of appearance, so equal partitions have equal bytes.
         tied = {found.labels.tobytes(): found for found in ranked if found.saving >= floor}
-        if len(tied) > 1:
+        if len(tied) > 1 and isinstance(self.objective, Entropy):
             best = max(tied.values(), key=lambda f: level_above(self.network, f.labels, key).saving)
             ranked.sort(key=lambda found: found is not best)
         return ranked

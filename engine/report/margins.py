@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from engine.arrays import to_numpy
+from engine.clustering.objectives import OBJECTIVES
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, panels, shared_legend
 
@@ -14,13 +15,20 @@ if TYPE_CHECKING:
     from engine.inference.audit.auditing import Audit
     from engine.inference.audit.margins import Margin
 
-VI_LABEL, DELTA_LABEL = "VI from the labels (bits)", "H2 − H2 of the labels (bits)"
+VI_LABEL = "VI from the labels (bits)"
 MARGIN_TEXT = (
     "Each point is a partition that was scored. The line is the margin γ: the lowest point at that "
-    "distance or farther. A point below zero and right of the dotted radius proves that entropy "
-    "prefers a partition unlike the labels."
+    "distance or farther. A point below zero and right of the dotted radius proves that the "
+    "objective prefers a partition unlike the labels."
 )
 _KINDS = ("flip", "shift", "merge", "split", "merge+split", "search")
+
+
+def delta_label(objective: str) -> str:
+    quantity = OBJECTIVES[objective].quantity
+    if OBJECTIVES[objective].in_bits:
+        return f"{quantity} − {quantity} of the labels (bits)"
+    return f"{quantity} of the labels − {quantity}"
 
 
 def draw_trials(axes: Axes, trials: pd.DataFrame, eta: float) -> None:
@@ -49,6 +57,8 @@ def audit_sections(audit: "Audit") -> list[Section]:
     sections = [_margins(audit)] if audit.margins else []
     if len(audit.structure.null_savings):
         sections.append(_structure(audit))
+    if not audit.failure_modes:
+        return sections
     present = {True: "yes", False: "no", None: "unknown"}
     modes = [
         (code, mode.name, present[mode.present], mode.text)
@@ -66,10 +76,14 @@ def _margins(audit: "Audit") -> Section:
         draw_margin(axes, margin)
         sampled = to_numpy(margin.sampled_gamma)[to_numpy(margin.radius) == margin.eta].item()
         verdict, groups = audit.verdicts[name], margin.k or "any"
-        rows.append((groups, verdict, margin.eta, margin.value, sampled, margin.witness_vi))
-    grid[0, 0].set_ylabel(DELTA_LABEL)
+        graded = margin.recovery.ari, margin.recovery.nmi
+        rows.append(
+            (groups, *graded, verdict, margin.eta, margin.value, sampled, margin.witness_vi)
+        )
+    grid[0, 0].set_ylabel(delta_label(audit.objective))
     shared_legend(figure)
-    columns = ["Groups", "Verdict", "Radius", "Margin", "From sampling alone", "VI of the witness"]
+    columns = ["Groups", "ARI of the best partition", "Its NMI", "Verdict", "Radius"]
+    columns += ["Margin", "From sampling alone", "VI of the witness"]
     return Section("margins", "Margins", MARGIN_TEXT, figure, pd.DataFrame(rows, columns=columns))
 
 
@@ -79,7 +93,9 @@ def _structure(audit: "Audit") -> Section:
     axes, savings = grid[0, 0], check.null_savings
     axes.plot(savings, np.linspace(-1, 1, len(savings)), "o", color=NEUTRAL, label="rewired")
     axes.plot(check.saving, 0, "D", color=COLOURS[3], ms=6, label="this graph")
-    axes.set(xlabel="H1 − H2 (bits)", yticks=[], ylim=(-1.5, 1.5))
+    kind = OBJECTIVES[audit.objective]
+    gain = f"H1 − {kind.quantity} (bits)" if kind.in_bits else kind.quantity
+    axes.set(xlabel=gain, yticks=[], ylim=(-1.5, 1.5))
     axes.spines["left"].set_visible(False)
     shared_legend(figure)
     table = {

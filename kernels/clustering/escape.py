@@ -1,4 +1,4 @@
-"""The lowest-entropy way to get a given variation of information away from some classes."""
+"""The cheapest way to get a given variation of information away from some classes."""
 
 from typing import Any, NamedTuple
 
@@ -19,19 +19,19 @@ from .moves import (
     settle,
     sweep,
 )
-from .objectives import Entropy, columns, tally
+from .objectives import Multilevel, columns, tally
 
 _SWEEPS = 160
 _POLISH = 4
 
 
 class Distant(NamedTuple):
-    """Entropy, plus `price` for each unit by which n · VI, in nats, nears its goal.
+    """An objective, plus `price` for each unit by which n · VI, in nats, nears its goal.
 
     The shortfall is a global term. Once it is gone, no move may bring it back.
     """
 
-    entropy: Entropy
+    plain: Multilevel
     price: float
     shortfall: Array  # (1,)
     classes: Array
@@ -43,7 +43,7 @@ class Distant(NamedTuple):
     def leave(
         self, network: Network, partition: Partition, scratch: Scratch, u: int, n_seen: int
     ) -> tuple[float, float, Any]:
-        stay, apart, departure = leave(self.entropy, network, partition, scratch, u, n_seen)
+        stay, apart, departure = leave(self.plain, network, partition, scratch, u, n_seen)
         own, kind = np.int64(partition.labels[u]), np.int64(self.classes[u])
         shared, size = self.overlaps[_cell(self, own, kind)], partition.sizes[own]
         without = self.shortfall[0] - 2 * self.steps[shared - 1] + self.steps[size - 1]
@@ -52,10 +52,10 @@ class Distant(NamedTuple):
     def join(
         self, partition: Partition, departure: Any, group: int, link: float, to_beat: float
     ) -> float:
-        plain, kind, without = departure
+        inner, kind, without = departure
         # A bound that holds whatever the overlap spares most look-ups.
         most = _reward(self, without - self.steps[partition.sizes[group]])
-        value = join(self.entropy, partition, plain, group, link, to_beat - most)
+        value = join(self.plain, partition, inner, group, link, to_beat - most)
         if not value + most > to_beat:
             return -np.inf
         return value + _reward(self, _after_joining(self, partition, group, kind, without))
@@ -64,8 +64,8 @@ class Distant(NamedTuple):
         self, partition: Partition, departure: Any, own: int, target: int, link: float
     ) -> None:
         if target >= 0:
-            plain, kind, without = departure
-            settle(self.entropy, partition, plain, own, target, link)
+            inner, kind, without = departure
+            settle(self.plain, partition, inner, own, target, link)
             self.shortfall[0] = _after_joining(self, partition, target, kind, without)
             _count(self, own, kind, np.int64(-1))
             _count(self, target, kind, np.int64(1))
@@ -102,6 +102,7 @@ def _count(objective: Distant, group: int, kind: int, change: int) -> None:
 
 @jit
 def escape(
+    plain: Multilevel,
     network: Network,
     classes: Array,
     labels: Array,
@@ -125,12 +126,12 @@ def escape(
     for u in range(n):
         steps[u + 1] = (u + 2) * np.log(u + 2.0) - (u + 1) * np.log(u + 1.0)
         count = max(count, labels[u] + 1)
-    entropy, scratch = Entropy(0.0, 0.0), new_scratch(n, state)
-    partition = new_partition(labels, count, np.int64(columns(entropy)))
+    scratch = new_scratch(n, state)
+    partition = new_partition(labels, count, np.int64(columns(plain)))
     weights_inside(np.int64(0), n, network, labels, inside)
-    tally(entropy, network, partition, inside)
+    tally(plain, network, partition, inside)
     for _ in range(_SWEEPS):
-        objective = Distant(entropy, price, left, classes, steps, codes, overlaps, n_moves)
+        objective = Distant(plain, price, left, classes, steps, codes, overlaps, n_moves)
         if n_moves[0] > n // 2:  # Emptied cells stay in the table, so it could fill.
             n_moves[0] = 0
             for at in range(room):

@@ -10,6 +10,7 @@ from ..runtime import Array
 from .moves import OCCUPIED, Objective, Partition, Scratch
 
 SHARE, INNER, LOG = range(3)
+EXIT, TERM = 1, 2  # The map equation's use of the last two.
 _ROUND_OFF = 1e-13
 
 
@@ -107,9 +108,13 @@ class Entropy(NamedTuple):
 
 
 class Potts(NamedTuple):
-    """A group is worth I − resolution · s²: modularity, or the constant Potts model if s counts."""
+    """A group is worth I − resolution · s² − group_cost.
+
+    That is modularity, or the constant Potts model if s counts nodes.
+    """
 
     resolution: float
+    group_cost: float = 0.0
 
     def columns(self) -> int:
         return 1
@@ -119,7 +124,7 @@ class Potts(NamedTuple):
             partition.sums[partition.labels[u], SHARE] += network.shares[u]
 
     def worth(self, share: float, inner: float) -> float:
-        return inner - self.resolution * share * share
+        return inner - self.resolution * share * share - self.group_cost
 
     def for_refinement(self) -> "Potts":
         return self
@@ -130,8 +135,10 @@ class Potts(NamedTuple):
         """Values are half the change from u alone."""
         own, share = np.uint32(partition.labels[u]), network.shares[u]
         link, rate, volume = scratch.links[own], self.resolution * share, partition.sums[own, SHARE]
-        stay = link - rate * (volume - share)
-        return stay + _ROUND_OFF * (link + rate * volume), 0.0, (share, rate)
+        stay, apart = link - rate * (volume - share), -self.group_cost / 2
+        if self.group_cost and partition.sizes[own] == 1:
+            stay = apart
+        return stay + _ROUND_OFF * (link + rate * volume), apart, (share, rate)
 
     def join(
         self, partition: Partition, departure: Any, group: int, link: float, to_beat: float
@@ -145,3 +152,87 @@ class Potts(NamedTuple):
             sums, share = partition.sums, departure[0]
             sums[own, SHARE] = (sums[own, SHARE] - share) * (partition.sizes[own] > 1)
             sums[target, SHARE] += share
+
+
+@helper
+def _xlogx(x: float) -> float:
+    return x * np.log(x) if x > 0 else 0.0
+
+
+@helper
+def _module_term(share: float, outflow: float) -> float:
+    return 2 * _xlogx(outflow) - _xlogx(outflow + share)
+
+
+class MapEquation(NamedTuple):
+    """Rosvall and Bergstrom's two-level code length, negated, in nats times the volume.
+
+    With exit flows q = s − I / volume, the value is Σ (2 q ln q − (q + s) ln(q + s)) − Q ln Q,
+    where Q is their total. Q is kept in `total_exit`, so each search needs a record of its own.
+    """
+
+    volume: float
+    outside_exit: float  # Of the nodes that the network leaves out, as one group.
+    group_cost: float
+    total_exit: Array  # (1,)
+
+    def columns(self) -> int:
+        return 4
+
+    def tally(self, network: Network, partition: Partition, inside: Array) -> None:
+        labels, sums, total = partition.labels, partition.sums, self.outside_exit
+        for u in range(len(labels)):
+            sums[labels[u], SHARE] += network.shares[u]
+            sums[labels[u], EXIT] += network.shares[u] - inside[u] / self.volume
+        for group in range(partition.counts[OCCUPIED]):
+            sums[group, TERM] = _module_term(sums[group, SHARE], sums[group, EXIT])
+            total += sums[group, EXIT]
+        self.total_exit[0] = total
+
+    def worth(self, share: float, inner: float) -> float:
+        """With Q ln Q replaced by its tangent at the present Q."""
+        outflow, slope = share - inner / self.volume, np.log(max(self.total_exit[0], TINY)) + 1
+        return self.volume * (_module_term(share, outflow) - slope * outflow) - self.group_cost
+
+    def for_refinement(self) -> Entropy:
+        return Entropy(0.0, np.inf)
+
+    def leave(
+        self, network: Network, partition: Partition, scratch: Scratch, u: int, n_seen: int
+    ) -> tuple[float, float, Any]:
+        """Values are the change from a partition without u."""
+        sums, own, share = partition.sums, np.uint32(partition.labels[u]), network.shares[u]
+        outflow = share - network.inner[u] / self.volume
+        added = outflow - 2 * scratch.links[own] / self.volume
+        total = self.total_exit[0] - added
+        apart = (
+            self.volume * (_module_term(share, outflow) - _xlogx(total + outflow)) - self.group_cost
+        )
+        stay = apart
+        if partition.sizes[own] > 1:
+            rest = _module_term(sums[own, SHARE] - share, sums[own, EXIT] - added)
+            stay = self.volume * (sums[own, TERM] - rest - _xlogx(total + added))
+        return stay + _ROUND_OFF * self.volume, apart, (share, outflow, added, total)
+
+    def join(
+        self, partition: Partition, departure: Any, group: int, link: float, to_beat: float
+    ) -> float:
+        sums, (share, outflow, _, total) = partition.sums, departure
+        added = outflow - 2 * link / self.volume
+        term = _module_term(sums[group, SHARE] + share, sums[group, EXIT] + added)
+        return self.volume * (term - sums[group, TERM] - _xlogx(total + added))
+
+    def settle(
+        self, partition: Partition, departure: Any, own: int, target: int, link: float
+    ) -> None:
+        if target < 0:
+            return
+        sums, (share, outflow, taken, total) = partition.sums, departure
+        added, remains = outflow - 2 * link / self.volume, partition.sizes[own] > 1
+        sums[own, SHARE] = (sums[own, SHARE] - share) * remains
+        sums[own, EXIT] = (sums[own, EXIT] - taken) * remains
+        sums[own, TERM] = _module_term(sums[own, SHARE], sums[own, EXIT])
+        sums[target, SHARE] += share
+        sums[target, EXIT] += added
+        sums[target, TERM] = _module_term(sums[target, SHARE], sums[target, EXIT])
+        self.total_exit[0] = total + added

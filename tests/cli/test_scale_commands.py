@@ -5,14 +5,12 @@ import pandas as pd
 import pytest
 
 from benchmarks.answers_communities import hierarchy
-from engine.cli.main import COMMANDS, main
+from engine.cli.main import main
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for name in {"communities", "survey"} - set(COMMANDS):
-        monkeypatch.setitem(COMMANDS, name, name)
     graph, fine = hierarchy(3, 20, seed=0)
     edges = pd.DataFrame(dict(zip("ab", graph.csr.nonzero(), strict=True))).query("a < b")
     edges.to_csv("my edges.csv", index=False)
@@ -54,3 +52,11 @@ def test_a_failed_method_gives_a_status_of_1_and_the_other_rows(run, tmp_path):
     assert "mine.py:short returned shape (2,)" in text
     assert "Best clustering: infomap" in text
     assert "needs --labels" in run(line, 1)
+
+
+def test_an_audit_of_modularity(run):
+    line = "audit 'my edges.csv' --columns a b --labels teams.csv --objective modularity"
+    facts = run(f"{line} --resolution 2 --resamples 0 -o best.csv --json")
+    assert facts["summary"].startswith("Modularity recovers the labels closely")
+    table = pd.read_csv("best.csv")
+    assert table.best_partition.nunique() == facts["recovery"]["free"]["k"] == 9

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import engine
 from benchmarks import answers_communities as answers
 from engine import models
-from engine.clustering.scale import communities
+from engine.clustering.scale import communities, pairwise_ari
 from tests.graphs import random_graph
 
 
@@ -81,6 +81,14 @@ def test_its_measures_are_those_of_other_libraries(threads):
     assert found.assortativity == pytest.approx(expected)
     threads(3)
     np.testing.assert_array_equal(communities(graph).scan.ari, found.scan.ari)
+
+
+@given(st.integers(1, 30), st.integers(0, 99))
+def test_ari_between_all_runs_is_scikit_learns(n, seed):
+    rng = np.random.default_rng(seed)
+    rows = np.array([rng.integers(k, size=n) for k in (1, 3, 3, 40)], np.int32)
+    expected = [[adjusted_rand_score(first, second) for first in rows] for second in rows]
+    np.testing.assert_allclose(pairwise_ari(rows), expected, atol=1e-12)
 
 
 def test_the_unit_of_weight_changes_nothing():

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.arrays import Array
+from engine.clustering.objectives import Entropy, Objective
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import restricted
 from engine.partitions.agreement import agreement
@@ -24,7 +25,7 @@ class Trials:
 
     kind: Array  # "flip", "shift", "merge", "split", "merge+split" or "search".
     vi: Array  # From the labels, in bits.
-    delta: Array  # Its H2 less that of the labels.
+    delta: Array  # How much worse it scores than the labels; for entropy, its H2 less theirs.
 
 
 class Candidate(NamedTuple):
@@ -37,13 +38,20 @@ class Candidates:
     """Only nodes with an edge and a known label count. The others stay one group apart."""
 
     def __init__(
-        self, scorer: Scorer, codes: Array, k: int | None, radii: Array, device: str
+        self,
+        scorer: Scorer,
+        objective: Objective,
+        codes: Array,
+        k: int | None,
+        radii: Array,
+        device: str,
     ) -> None:
         self.scorer, self.k, self.radii, self.device = scorer, k, radii, device
         self.counted = scorer.active & (codes >= 0)
         self.classes = compact(codes[self.counted])
-        self.network = restricted(scorer.network, self.counted)
-        self.entropy = scorer.h2(codes)
+        self.objective = objective
+        self.network = restricted(objective.network_of(scorer), self.counted)
+        self.score = objective.value(scorer, codes)
         self.best: Candidate | None = None  # At any distance.
         self.beyond: list[Candidate | None] = [None] * len(radii)  # At each radius or farther.
         self._trials: list[tuple[str, float, float]] = []
@@ -59,12 +67,21 @@ class Candidates:
         allowed = (each for each in numbered if self.k in (None, each[1].max() + 1))
         while batch := list(islice(allowed, max(1, _LABELS_PER_BATCH // len(self.counted)))):
             rows = np.stack([labels for _, labels in batch])
-            full = rows if self.counted.all() else self.for_all_nodes(rows)
-            gpu = gpu_for(full, self.device, self.scorer.nanoseconds(len(full)))
-            deltas = (self.scorer.h2_rows(placed(full, gpu)) - self.entropy).tolist()
+            deltas, gpu = self.deltas(rows)
             distances = agreement(rows, self.classes, gpu).vi.tolist()
             for (kind, labels), distance, delta in zip(batch, distances, deltas, strict=True):
                 self._keep(kind, Candidate(labels, distance, delta if abs(delta) > 1e-12 else 0.0))
+
+    def deltas(self, rows: Array) -> tuple[list[float], Any]:
+        """How much worse than the labels each row scores, and the GPU that scored them, if any."""
+        if not isinstance(self.objective, Entropy):
+            own, *savings = (
+                self.objective.saving(self.network, row) for row in (self.classes, *rows)
+            )
+            return [self.objective.gain(own - saving) for saving in savings], None
+        full = rows if self.counted.all() else self.for_all_nodes(rows)
+        gpu = gpu_for(full, self.device, self.scorer.nanoseconds(len(full)))
+        return (self.scorer.h2_rows(placed(full, gpu)) - self.score).tolist(), gpu
 
     def _keep(self, kind: str, candidate: Candidate) -> None:
         self._trials.append((kind, candidate.vi, candidate.delta))

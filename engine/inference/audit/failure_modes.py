@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Array
+from engine.clustering.objectives import Entropy
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import Network, clustered, restricted
 from engine.inference.audit.regrouping import best_merges, best_splits
@@ -34,9 +35,9 @@ def failure_modes(scorer: Scorer, codes: Array | None, key: int) -> dict[str, Fa
         counted = scorer.active & (codes >= 0)
         network, classes = restricted(scorer.network, counted), compact(codes[counted])
         unit, (inside, chance) = scorer.volume * math.log(2), _shares_inside(network, classes)
-        splits = best_splits(network, classes, 1, key)[0].cost / unit
+        splits = best_splits(Entropy(), network, classes, 1, key)[0].cost / unit
         found["F1"] = _two_groups(int(classes.max()) + 1, inside, chance, splits)
-        found["F2"] = _small_groups(classes, best_merges(network, classes).cost / unit)
+        found["F2"] = _small_groups(classes, best_merges(Entropy(), network, classes).cost / unit)
         found["F3"] = _bipartite(inside, chance, network.weights)
     found["F4"] = _hubs(scorer)
     return {mode: FailureMode(NAMES[mode], *parts) for mode, parts in found.items()}

@@ -1,14 +1,15 @@
-"""How much entropy a partition must give up to stray from the labels."""
+"""How much worse a partition must score if it strays from the labels."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine import _kernels as kernels
 from engine.arrays import Array, UserArray, converter_for
+from engine.clustering.objectives import Objective, objective_for
 from engine.clustering.search import Search, budget_for
 from engine.device.selection import check_device_name
 from engine.entropy.evaluate import Scorer
@@ -18,7 +19,7 @@ from engine.graph.graph import Graph
 from engine.inference.audit import regrouping
 from engine.inference.audit.candidates import ROUND_OFF, SEARCH, Candidate, Candidates, Trials
 from engine.partitions import perturbations
-from engine.partitions.agreement import shannon_entropy
+from engine.partitions.agreement import agreement, shannon_entropy
 from engine.partitions.labels import labels_of
 from engine.partitions.rows import one_row
 from engine.randomness import generator, stream_key
@@ -27,14 +28,27 @@ from engine.randomness import generator, stream_key
 _CURVE = np.array([1, 2, 4, 6, 8, 12, 16]) / 16
 _STATED = 1 / 4
 _SPARE_GROUPS = 4
+_SHUFFLES = 4
+
+
+class Recovery(NamedTuple):
+    """How near the best partition found comes to the labels, among the nodes that count."""
+
+    ari: float
+    nmi: float
+    k: int  # Its number of groups.
+    attained: float  # The labels' score, on a scale from shuffled labels (0) to that partition (1).
 
 
 @dataclass(frozen=True)
 class Margin:
-    """All in bits. Each γ is an upper bound: a negative one is proved, a positive one evidence."""
+    """Each γ is an upper bound: a negative one is proved, and a positive one is evidence.
+
+    Distances are in bits, and so is γ under entropy and the map equation.
+    """
 
     radius: UserArray  # (R,) rising distances from the labels, in VI.
-    gamma: UserArray  # (R,) the least rise in H2 found that far away or farther; ∞ if none was.
+    gamma: UserArray  # (R,) the least loss of score found that far away or farther; ∞ if none was.
     sampled_gamma: UserArray  # (R,) the same from the random perturbations alone.
     eta: float  # The stated radius, which is one of `radius`.
     value: float  # γ at `eta`.
@@ -43,6 +57,9 @@ class Margin:
     entropy: float  # H2 of the labels.
     k: int | None  # The number of groups that every candidate has, or None if it was free.
     trials: Trials
+    objective: str
+    score: float  # The objective's value for the labels.
+    recovery: Recovery
 
 
 def margin(
@@ -50,22 +67,28 @@ def margin(
     labels: Any,
     k: int | None = None,
     *,
+    objective: str = "entropy",
+    resolution: float | None = None,
     radius: float | None = None,
     rescale: str | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> Margin:
-    """The least rise in H2 over partitions at least a given VI from the labels, with a witness.
+    """The least loss of score over partitions at least a given VI from the labels, with a witness.
+
+    `objective` is "entropy" (H2), "modularity", "cpm" or "infomap" (the two-level map equation).
+    Modularity and CPM take a `resolution`, with the defaults of `leiden`.
 
     Candidates have any number of groups, or exactly `k`. They come from random perturbations, the
-    minimiser, the cheapest merges and splits, and a search held outside each radius. `radius`
+    optimiser, the cheapest merges and splits, and a search held outside each radius. `radius`
     defaults to a quarter of the labels' Shannon entropy. Only nodes with an edge and a known label
-    count; the others stay one group apart. Candidates are scored on `device` and found on the CPU.
+    count; the others stay one group apart. Only the scoring of entropies uses `device`.
     """
     check_device_name(device)
     scorer = Scorer(Graph(graph).rescaled(rescale).simple("A margin"))
     codes = one_row(labels_of(scorer.graph, labels), scorer.graph.n_nodes)
-    return measure_margin(scorer, codes, k, radius, seed, device, converter_for(graph))
+    chosen = objective_for(scorer, objective, resolution)
+    return measure_margin(scorer, chosen, codes, k, radius, seed, device, converter_for(graph))
 
 
 def counted_classes(scorer: Scorer, codes: Array) -> tuple[Array, int]:
@@ -81,6 +104,7 @@ def counted_classes(scorer: Scorer, codes: Array) -> tuple[Array, int]:
 
 def measure_margin(
     scorer: Scorer,
+    objective: Objective,
     codes: Array,
     k: int | None,
     radius: float | None,
@@ -96,7 +120,7 @@ def measure_margin(
         raise InputError(f"radius is a VI, at most {farthest:.3f} bits here, not {radius!r}")
     radii, key = np.unique(np.append(spread * _CURVE, eta)), stream_key(seed, "margin", k or "free")
     stated = int(np.searchsorted(radii, eta))
-    candidates = Candidates(scorer, codes, k, radii, device)
+    candidates = Candidates(scorer, objective, codes, k, radii, device)
     _WitnessSearch(candidates, key).run(stated)
     gamma, witness, trials = candidates.gamma(), candidates.beyond[stated], candidates.trials()
     sampled = (trials.kind != SEARCH) & (trials.vi + ROUND_OFF >= radii[:, None])
@@ -113,10 +137,25 @@ def measure_margin(
         value=float(gamma[stated]),
         witness=partition,
         witness_vi=None if witness is None else witness.vi,
-        entropy=candidates.entropy,
+        entropy=scorer.h2(codes),
         k=k,
         trials=trials,
+        objective=objective.name,
+        score=candidates.score,
+        recovery=_recovery(candidates, key),
     )
+
+
+def _recovery(candidates: Candidates, key: int) -> Recovery:
+    best, classes, rng = candidates.best, candidates.classes, generator(key, "shuffles")
+    assert best is not None
+    shuffled = np.mean(
+        candidates.deltas(np.stack([rng.permutation(classes) for _ in range(_SHUFFLES)]))[0]
+    )
+    span = shuffled - min(best.delta, 0)
+    scores = agreement(best.labels, classes)
+    attained = float(shuffled / span) if span > ROUND_OFF else 0.0
+    return Recovery(scores.ari.item(), scores.nmi.item(), int(best.labels.max()) + 1, attained)
 
 
 class _WitnessSearch:
@@ -124,7 +163,10 @@ class _WitnessSearch:
 
     def __init__(self, candidates: Candidates, key: int) -> None:
         self.candidates, self.key, self.network = candidates, key, candidates.network
-        self.search = Search(self.network, candidates.k or 1, candidates.k)
+        self.objective = candidates.objective
+        self.search = Search(
+            self.network, candidates.k or 1, candidates.k, objective=self.objective
+        )
         self.size = len(self.network.indices) + 8 * len(candidates.classes)
 
     def _afford(self, work: float, least: int, most: int) -> int:
@@ -135,10 +177,12 @@ class _WitnessSearch:
         tries = self._afford(2e5, least=1, most=3)
         if k is None:
             regrouped = regrouping.at_free_k(
-                self.network, classes, candidates.radii, tries, self.key
+                self.objective, self.network, classes, candidates.radii, tries, self.key
             )
         else:
-            regrouped = regrouping.at_fixed_k(self.network, classes, k, tries, self.key)
+            regrouped = regrouping.at_fixed_k(
+                self.objective, self.network, classes, k, tries, self.key
+            )
         candidates.offer((SEARCH, labels) for labels in regrouped)
         budget = budget_for(self.network, "default", k is None)
         budget = budget._replace(starts=min(budget.starts, self._afford(2e5, least=2, most=16)))
@@ -191,7 +235,10 @@ class _WitnessSearch:
             price = mean_degree * (0.01 if gentle else 10 ** generator(own_key).uniform(-1.5, 0.5))
             growth = 1.25 if self.size < 1e6 else 1.6
             limits = constraints, shortfall, price, growth
-            kernels.clustering.escape(self.network, candidates.classes, labels, *limits, own_key)
+            plain = self.objective.kernel(self.network, balance=0.0, group_cost=0.0)
+            kernels.clustering.escape(
+                plain, self.network, candidates.classes, labels, *limits, own_key
+            )
             return labels
 
         self._offer(self.search.in_parallel(task, tries))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from engine.arrays import Array
+from engine.clustering.objectives import Objective
 from engine.clustering.search import Search
 from engine.entropy.networks import Network, clustered, within
 from engine.partitions.perturbations import merge, split
@@ -36,16 +37,14 @@ class Moves(NamedTuple):
         return (self.groups[list(chosen)] for chosen in sorted(found) if chosen)
 
 
-def _saving(inner: Array, shares: Array) -> Array:
-    return -xlogy(inner, shares)
-
-
 def _distance(first: Array, second: Array, n: int) -> Array:
     both = first + second
     return (xlogy(both, both) - xlogy(first, first) - xlogy(second, second)) / (n * np.log(2))
 
 
-def best_merges(network: Network, labels: Array, origins: Array | None = None) -> Moves:
+def best_merges(
+    objective: Objective, network: Network, labels: Array, origins: Array | None = None
+) -> Moves:
     """A greedy matching of the groups. Two groups of equal `origins` are never matched."""
     indptr, others, weights, shares, inner = clustered(network, labels)
     k, sizes = len(shares), np.bincount(labels)
@@ -59,8 +58,9 @@ def best_merges(network: Network, labels: Array, origins: Array | None = None) -
         order, once = np.argsort(shares), ones < others
         ones, others = np.append(ones[once], order[:-1]), np.append(others[once], order[1:])
         weights = np.append(weights[once], np.zeros(k - 1))
-    apart = _saving(inner, shares)
-    joined = _saving(inner[ones] + inner[others] + 2 * weights, shares[ones] + shares[others])
+    worth = objective.worth_near(network, labels)
+    apart = worth(inner, shares)
+    joined = worth(inner[ones] + inner[others] + 2 * weights, shares[ones] + shares[others])
     cost = apart[ones] + apart[others] - joined
     distance = _distance(sizes[ones], sizes[others], len(labels))
     order = np.argsort(cost / distance)
@@ -75,9 +75,15 @@ def best_merges(network: Network, labels: Array, origins: Array | None = None) -
     return Moves(np.stack([ones[chosen], others[chosen]], 1), cost[chosen], distance[chosen])
 
 
-def best_splits(network: Network, labels: Array, tries: int, key: int) -> tuple[Moves, Array]:
-    """A bisection of each group of several nodes, and the (n,) mask of each one's second half."""
+def best_splits(
+    objective: Objective, network: Network, labels: Array, tries: int, key: int
+) -> tuple[Moves, Array]:
+    """A bisection of each group of several nodes, and the (n,) mask of each one's second half.
+
+    Entropy makes the bisections, since it favours even ones; `objective` gives their costs.
+    """
     n, k, sizes = len(labels), labels.max() + 1, np.bincount(labels)
+    worth = objective.worth_near(network, labels)
     whole, inside = clustered(network, labels), within(network, labels)
     ratio, cost, distance, sides = np.full(k, np.inf), np.zeros(k), np.zeros(k), np.zeros(n, bool)
     for attempt in range(tries):
@@ -94,10 +100,10 @@ def best_splits(network: Network, labels: Array, tries: int, key: int) -> tuple[
         tried = parts != order[heaviest][labels]
         numbered = compact(2 * labels + tried)
         halves = clustered(network, numbered)
-        after = np.bincount(lift(labels, numbered), _saving(halves.inner, halves.shares))
+        after = np.bincount(lift(labels, numbered), worth(halves.inner, halves.shares))
         second = np.bincount(labels, tried)
         lost, gained = (
-            _saving(whole.inner, whole.shares) - after,
+            worth(whole.inner, whole.shares) - after,
             _distance(second, sizes - second, n),
         )
         new = np.where(second > 0, lost / np.maximum(gained, 1e-300), np.inf)
@@ -109,28 +115,30 @@ def best_splits(network: Network, labels: Array, tries: int, key: int) -> tuple[
 
 
 def at_free_k(
-    network: Network, classes: Array, radii: Array, tries: int, key: int
+    objective: Objective, network: Network, classes: Array, radii: Array, tries: int, key: int
 ) -> Iterator[Array]:
     """Partitions that split some classes, or merge some."""
-    splits, sides = best_splits(network, classes, tries, key)
+    splits, sides = best_splits(objective, network, classes, tries, key)
     yield from (split(classes, groups, sides) for groups in splits.choices(radii))
     labels = classes
     while labels.max() and radii[-1] > 0:  # Nested merges add their distances too.
-        merges = best_merges(network, labels)
+        merges = best_merges(objective, network, labels)
         yield from (merge(labels, groups) for groups in merges.choices(radii))
         labels, radii = compact(merge(labels, merges.groups)), radii - merges.distance.sum()
 
 
-def at_fixed_k(network: Network, classes: Array, k: int, tries: int, key: int) -> Iterator[Array]:
+def at_fixed_k(
+    objective: Objective, network: Network, classes: Array, k: int, tries: int, key: int
+) -> Iterator[Array]:
     """Partitions that split 0, 1, 2, 4, … more classes than they must, and merge down to k."""
-    splits, sides = best_splits(network, classes, tries, key)
+    splits, sides = best_splits(objective, network, classes, tries, key)
     needed = max(0, k - classes.max() - 1)
     orders = [splits.groups, np.roll(splits.groups, -1)][:tries]
     extras = [0, *2 ** np.arange(len(splits.groups).bit_length())]
     for groups in {tuple(order[: needed + extra]) for order in orders for extra in extras}:
         labels = split(classes, np.array(groups, int), sides)
         while (excess := labels.max() + 1 - k) > 0:
-            pairs = best_merges(network, labels, lift(classes, labels)).groups[:excess]
+            pairs = best_merges(objective, network, labels, lift(classes, labels)).groups[:excess]
             if not len(pairs):
                 break
             labels = compact(merge(labels, pairs))

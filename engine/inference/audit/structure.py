@@ -1,13 +1,14 @@
-"""The label-free check: does the minimiser find more here than in a random graph?"""
+"""The label-free check: does the search find more here than in a random graph?"""
 
 import itertools
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from engine.arrays import Array
+from engine.clustering.objectives import Objective
 from engine.clustering.search import Found, Search
 from engine.entropy.evaluate import Scorer
 from engine.entropy.networks import restricted
@@ -21,12 +22,18 @@ LEVEL = 0.001
 STABLE_ARI = 0.7
 _PASSES = 2
 _SMALL = 3000  # Edges. One start varies much on such a graph, and several cost nothing.
+# Floors under the rewirings' s.d.: outright, and as a share of their mean. The map equation often
+# saves exactly 0 on all of them. CPM ignores degrees, so on Chung–Lu graphs with hubs it scored up
+# to 4% above their rewirings. Both were chosen on the graphs of `benchmarks/answers_audit.py`.
+_LEAST_SPREAD = {"infomap": (1e-3, 0.0), "cpm": (ROUND_OFF, 0.015)}
 
 
 @dataclass(frozen=True)
 class Structure:
     finding: str  # "stable", "unstable", "none", or "untested" if there were no rewirings.
-    saving: float  # H1 − H2, in bits, by the same short search as on the rewired graphs.
+    # By the same short search as on the rewired graphs: the bits saved on H1, by entropy or the
+    # map equation; otherwise the objective's value.
+    saving: float
     null_savings: Array  # (resamples,)
     z_score: float | None
     p_value: float | None  # (b + 1) / (B + 1)
@@ -44,7 +51,12 @@ def default_resamples(n_edges: int) -> int:
 
 
 def check_structure(
-    scorer: Scorer, k: int | None, resamples: int, seed: int, progress: Progress
+    scorer: Scorer,
+    objective: Objective,
+    k: int | None,
+    resamples: int,
+    seed: int,
+    progress: Progress,
 ) -> Structure:
     """Null: the graph is uniform among those whose nodes have as many edges of each weight.
 
@@ -59,12 +71,14 @@ def check_structure(
         own = scorer
         if index:
             own = Scorer(rewire(scorer.graph, seed=stream_key(seed, "rewiring", index)))
-        search = Search(restricted(own.network, own.active), k or 1, k)
+        on_own = replace(objective, volume=own.volume)
+        network = restricted(on_own.network_of(own), own.active)
+        search = Search(network, k or 1, k, objective=on_own)
         count = repeats if index < 2 else 1
         runs = [_short_search(search, n_edges, stream_key(key, index, i)) for i in range(count)]
         pairs = itertools.combinations([run.labels for run in runs], 2)
         scores = [agreement(*pair).ari.item() for pair in pairs]
-        return own.h1 - own.bits(runs[0].saving), sum(scores) / max(1, len(scores))
+        return on_own.gain(runs[0].saving), sum(scores) / max(1, len(scores))
 
     done, total, lock = itertools.count(1), resamples + 1, threading.Lock()
     progress(0, total)
@@ -79,7 +93,9 @@ def check_structure(
     savings = np.array([each[0] for each in nulls])
     if not nulls:
         return Structure("untested", saving, savings, None, None, stability, None)
-    z_score = float((saving - savings.mean()) / max(savings.std(ddof=1), ROUND_OFF))
+    absolute, relative = _LEAST_SPREAD.get(objective.name, (ROUND_OFF, 0))
+    spread = max(savings.std(ddof=1), absolute, relative * savings.mean())
+    z_score = float((saving - savings.mean()) / spread)
     bound = stdtrit(resamples - 1, 1 - LEVEL) * np.sqrt(1 + 1 / resamples)
     finding = "none"
     if z_score > bound and saving > savings.max():

@@ -1,12 +1,24 @@
 """An audit in plain words."""
 
+from engine.clustering.objectives import Objective
 from engine.inference.audit.candidates import ROUND_OFF
 from engine.inference.audit.failure_modes import FailureMode
-from engine.inference.audit.margins import Margin
+from engine.inference.audit.margins import Margin, Recovery
 from engine.inference.audit.structure import Structure
+
+# By the least ARI. Hubert and Arabie's index is 0 by chance, whatever the number of groups.
+GRADES = {
+    0.8: "recovers the labels closely",
+    0.5: "recovers much of the labels",
+    0.1: "recovers the labels only in part",
+    0.02: "hardly recovers the labels",
+    -1.0: "does not recover the labels",
+}
+_CLOSE = max(GRADES)
 
 
 def describe(
+    objective: Objective,
     verdicts: dict[str, str],
     margins: dict[str, Margin],
     checks: dict[str, Structure],
@@ -14,8 +26,12 @@ def describe(
     weighted: bool,
 ) -> str:
     """One finding a line."""
-    lines = [_verdict(verdicts[name], found, checks.get(name)) for name, found in margins.items()]
-    lines.append(_structure(checks["free"]))
+    lines = (
+        _recovery(objective, margins["free"].recovery, margins["fixed"].recovery) if margins else []
+    )
+    for name, found in margins.items():
+        lines.append(_verdict(objective, verdicts[name], found, checks.get(name)))
+    lines.append(_structure(objective, checks["free"]))
     if weighted and checks["free"].finding == "none":
         lines[-1] += " The heaviest edges decide this; rescale by rank to test the rest too."
     lines += [
@@ -26,18 +42,38 @@ def describe(
     return "\n".join(lines)
 
 
-def _verdict(verdict: str, found: Margin, check: Structure | None) -> str:
+def _recovery(objective: Objective, free: Recovery, fixed: Recovery) -> list[str]:
+    grade, if_told = (
+        next(GRADES[low] for low in GRADES if each.ari >= low) for each in (free, fixed)
+    )
+    subject = objective.title[0].upper() + objective.title[1:]
+    told = (
+        f"it {if_told} (ARI {fixed.ari:z.2f})" if if_told != grade else f"ARI is {fixed.ari:z.2f}"
+    )
+    return [
+        f"{subject} {grade}: its best partition found has {free.k:,} group{'s' * (free.k > 1)}, at "
+        f"ARI {free.ari:z.2f} and NMI {free.nmi:.2f}. Held to {fixed.k:,} groups, {told}.",
+        f"The labels' own {objective.quantity} is {free.attained:z.0%} of the way from that of "
+        "shuffled labels to the best.",
+    ]
+
+
+def _verdict(objective: Objective, verdict: str, found: Margin, check: Structure | None) -> str:
     where = "With any number of groups" if found.k is None else f"With exactly {found.k:,} groups"
     far = f"{found.eta:.2f} bits of VI or more from the labels"
+    amount = f"{abs(found.value):.3g}{' bits' * objective.in_bits} in {objective.quantity}"
     if verdict == "misleads":
+        finding = f"{objective.title} misleads"
+        if found.recovery.ari >= _CLOSE:
+            finding = "the match is not exact, so the strict verdict is misleads"
         return (
-            f"{where}, entropy misleads: a partition {found.witness_vi:.2f} bits of VI from the "
-            f"labels has an H2 {-found.value:.3g} bits below theirs."
+            f"{where}, {finding}: a partition {found.witness_vi:.2f} bits of VI from the labels "
+            f"beats them by {amount}."
         )
     if verdict == "tracks":
         return (
-            f"{where}, entropy tracks the labels: every partition found {far} has an H2 at least "
-            f"{found.value:.3g} bits above theirs. This is evidence, not proof."
+            f"{where}, {objective.title} tracks the labels: every partition found {far} is worse "
+            f"by at least {amount}. This is evidence, not proof."
         )
     if found.witness is None:
         reason = f"no partition was found {far}"
@@ -50,11 +86,14 @@ def _verdict(verdict: str, found: Margin, check: Structure | None) -> str:
     return f"{where}, the audit is inconclusive: {reason}."
 
 
-def _structure(check: Structure) -> str:
+def _structure(objective: Objective, check: Structure) -> str:
     if check.finding == "untested":
         return "The graph was not compared with random ones."
+    reached = f"saves {check.saving:z.3f} bits"
+    if not objective.in_bits:
+        reached = f"reaches a {objective.quantity} of {check.saving:z.3f}"
     figures = (
-        f"clustering saves {check.saving:.3f} bits, against {check.null_savings.mean():.3f} "
+        f"clustering {reached}, against {check.null_savings.mean():z.3f} "
         f"(s.d. {check.null_savings.std(ddof=1):.2g}) on {len(check.null_savings)} random graphs "
         "of the same degrees"
     )
