@@ -1,6 +1,6 @@
 # @package _global_
 study: engine.studies.entropy.real.EntropyReal
-graphs: ${budgets.${budget}.graphs}
+graphs: ${budgets.${budget}.graphs} # Datasets, {graph: FILE, labels: FILE} or module:function
 methods: [spectral, leiden_cpm, se_hybrid, se_pure, infomap, greedy_modularity]
 replicates: ${budgets.${budget}.replicates} # Seeds of the methods
 largest_component: false # Spectral and greedy clustering spend their groups on small components

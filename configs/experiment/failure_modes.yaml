@@ -4,6 +4,7 @@ replicates: ${budgets.${budget}.replicates}
 n: ${budgets.${budget}.n}
 mean_degree: 16
 mixing: 0.4 # The share of edges that leave their group, in F2 and F4
+methods: [spectral, leiden_modularity, infomap] # Beside entropy: names, or module:function
 
 f1_mixing: [0.02, 0.1, 0.2, 0.3]
 f2_groups: [4, 12, 25, 60, 120, 200]

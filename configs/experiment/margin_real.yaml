@@ -2,6 +2,7 @@
 study: engine.studies.margin.real.MarginReal
 graphs: ${budgets.${budget}.graphs}
 replicates: ${budgets.${budget}.replicates} # Seeds of the audit
+methods: null # Clustering methods to score beside the labels: names, or module:function
 
 budgets:
   full:

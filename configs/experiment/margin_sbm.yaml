@@ -2,6 +2,7 @@
 study: engine.studies.margin.sbm.MarginSbm
 p_in: 0.3
 replicates: ${budgets.${budget}.replicates}
+methods: null # Clustering methods to score beside the labels: names, or module:function
 
 # Expected against sampled graphs.
 n: ${budgets.${budget}.n}

@@ -9,6 +9,7 @@ from scipy import stats
 import engine
 from engine import InputError
 from engine.studies.entropy.correlation import correlations, spearman
+from engine.sweep.runner import checked_store
 from tests.sweeping import configure
 
 COLUMNS = ["dataset", "method", "seed", "k", "h2", "h3", "nmi", "ari", "vi"]
@@ -90,4 +91,4 @@ def test_on_the_giant_component_greedy_modularity_reaches_k(data_dir):
 )
 def test_bad_options_fail_before_any_work(experiment, override, cause):
     with pytest.raises(InputError, match=cause):
-        configure(experiment, override)[0].cells()
+        checked_store(*configure(experiment, override))

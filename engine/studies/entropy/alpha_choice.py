@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+ENTROPY_RUNS = ("entropy_free", "entropy_fixed")
 _GRAPH = ["family", "level", "replicate"]
 
 
@@ -15,7 +16,7 @@ def alpha_gains(results: pd.DataFrame, tuning: Sequence[str]) -> pd.DataFrame:
     `chosen` marks, for each method, the α whose mean gain in NMI on the `tuning` families is
     largest. Intervals are over replicates, each averaged over its graphs.
     """
-    rows = results[results.method.str.startswith("entropy")]
+    rows = results[results.method.isin(ENTROPY_RUNS)]
     plain = rows[rows.alpha == 0].set_index([*_GRAPH, "method"])[["nmi", "ari"]]
     rows = rows.join(plain.add_suffix("_plain"), on=[*_GRAPH, "method"])
     synthetic = rows.family.isin(["F1", "F2", "F3", "lfr"])

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from engine.report.page import Section
 from engine.report.plotting import NEUTRAL, band, panels, series_style, shared_legend
 from engine.studies.base import Tables
-from engine.studies.entropy.alpha_choice import alpha_gains
+from engine.studies.entropy.alpha_choice import ENTROPY_RUNS, alpha_gains
 
 _FAMILIES = {
     "F1": ("F1: two groups", "share of edges that leave"),
@@ -56,7 +56,7 @@ def _families(summary: pd.DataFrame) -> Figure:
         for index, (method, rows) in enumerate(runs.groupby("method")):
             places = [levels.index(level) for level in rows.level]
             band(top, places, rows.nmi, 2 * rows.nmi_sd, str(method), **series_style(index))
-            if str(method).startswith("entropy"):
+            if method in ENTROPY_RUNS:
                 gap = rows.h2_less_labels, 2 * rows.h2_less_labels_sd
                 band(bottom, places, *gap, str(method), **series_style(index))
         bottom.axhline(0, color=NEUTRAL, lw=0.5)

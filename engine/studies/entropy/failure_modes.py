@@ -11,7 +11,6 @@ from engine.arrays import Array
 from engine.clustering.panel import cluster
 from engine.entropy.evaluate import Scorer
 from engine.errors import InputError
-from engine.graph.datasets import load_dataset
 from engine.graph.graph import Graph
 from engine.inference.audit.failure_modes import failure_modes
 from engine.models.blocks import equal_sizes, sample_bipartite_groups, sample_sbm
@@ -19,14 +18,19 @@ from engine.models.lfr import sample_lfr
 from engine.partitions.agreement import agreement
 from engine.randomness import stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
+from engine.studies.entropy.alpha_choice import alpha_gains
 from engine.studies.graph_sets import (
-    Dataset,
+    Method,
     Probability,
     Replicates,
     class_count,
-    digests,
+    labelled_graph,
+    partition_by,
+    rough_edges,
     sample_with_hubs,
+    source_named,
 )
+from engine.studies.user_graphs import GraphSources, digests, name_of
 
 if TYPE_CHECKING:
     from engine.report.page import Section
@@ -35,8 +39,9 @@ Exponent = Annotated[float, Field(ge=1.1, le=100)]
 DESIGN = ["family", "level", "method", "alpha"]
 # α is chosen on graphs with hubs, and judged on the rest.
 TUNING = ("F4", "F4_unequal")
-_PEERS = ("spectral", "leiden_modularity", "infomap")
+_FAMILIES = ("F1", "F2", "F3", *TUNING)
 _BLOCKS = 4
+_MISSED_NMI = 0.8
 
 
 class FailureModes(Study):
@@ -58,8 +63,9 @@ class FailureModes(Study):
     f3_across: Axis[Probability]
     f4_exponents: Axis[Exponent]
     lfr_mu: Axis[Probability]
-    graphs: Axis[Dataset]
+    graphs: GraphSources
     alphas: Axis[Annotated[float, Field(ge=0, le=1000)]]
+    methods: Axis[Method] = Field(["infomap", "leiden_modularity", "spectral"])  # Beside entropy.
 
     @field_validator("alphas")
     @classmethod
@@ -67,7 +73,7 @@ class FailureModes(Study):
         return sorted({0.0, *alphas})
 
     def datasets(self) -> dict[str, str]:
-        return digests(self.graphs)
+        return digests(self.graphs, self.seed, need_labels=True)
 
     def cells(self) -> list[Cell]:
         if 2 * max(self.f2_groups) > self.n:
@@ -80,12 +86,14 @@ class FailureModes(Study):
             "F4_unequal": self.f4_exponents,
             "lfr": self.lfr_mu,
         }
-        edges = {name: load_dataset(name)[0].n_edges for name in self.graphs}
+        edges = {name_of(source): rough_edges(source) for source in self.graphs}
+        if taken := sorted(set(edges) & set(levels)):
+            raise InputError(f"{taken[0]} is a family of this study; give the graph another name")
         designs = [(family, float(level)) for family, each in levels.items() for level in each]
         return [
             Cell({"family": family, "level": level, "replicate": index}, None, 4e-5 * size)
             for index in range(self.replicates)
-            for family, level in [*designs, *((name, 0.0) for name in self.graphs)]
+            for family, level in [*designs, *((name, 0.0) for name in edges)]
             for size in [edges.get(family, self.n * self.mean_degree / 2) * len(self.alphas) / 4]
         ]
 
@@ -97,26 +105,26 @@ class FailureModes(Study):
         graph, labels = self._draw(family, float(cell.key["level"]), key)
         scorer, k = Scorer(graph), class_count(labels)
         runs = [
-            (name, "entropy", groups, alpha)
+            (name, alpha, cluster(graph, k=groups, alpha=alpha, seed=key, device=device).labels)
             for name, groups in (("entropy_free", None), ("entropy_fixed", k))
             for alpha in self.alphas
         ]
-        if family[0] == "F":
-            runs += [(peer, peer, k if peer == "spectral" else None, 0.0) for peer in _PEERS]
+        if family in _FAMILIES:
+            runs += [
+                (name, 0.0, partition_by(name, graph, labels, key, device)) for name in self.methods
+            ]
         rows, baseline = [], scorer.h2(labels)
-        for name, method, groups, alpha in runs:
-            found = cluster(
-                graph, method, groups, alpha=alpha, regularised=False, seed=key, device=device
-            )
-            row = cell.key | {"method": name, "alpha": alpha, "k": found.k, "h2": found.entropy}
-            scores = {x: y.item() for x, y in agreement(found.labels, labels)._asdict().items()}
-            rows.append(row | {"h2_less_labels": found.entropy - baseline} | scores)
+        for name, alpha, found in runs:
+            h2 = scorer.h2(found)
+            row = cell.key | {"method": name, "alpha": alpha, "k": int(found.max()) + 1, "h2": h2}
+            scores = {x: y.item() for x, y in agreement(found, labels)._asdict().items()}
+            rows.append(row | {"h2_less_labels": h2 - baseline} | scores)
         flags = {code: mode.present for code, mode in failure_modes(scorer, labels, key).items()}
         return {"results": pd.DataFrame(rows), "flags": pd.DataFrame([cell.key | flags])}
 
     def _draw(self, family: str, level: float, key: int) -> tuple[Graph, Array]:
-        if family in self.graphs:
-            return load_dataset(family)
+        if family not in (*_FAMILIES, "lfr"):
+            return labelled_graph(source_named(self.graphs, family), key)
         if family == "lfr":
             return sample_lfr(self.n, level, seed=key)
         sizes = equal_sizes(self.n, {"F1": 2, "F2": int(level)}.get(family, _BLOCKS))
@@ -144,6 +152,31 @@ class FailureModes(Study):
         summary = measures.mean().join(measures.std().add_suffix("_sd"))
         summary.insert(0, "replicates", groups.size())
         return summary.reset_index()
+
+    def answer(self, tables: Tables) -> str:
+        results = tables["results"]
+        plain = results[results.family.isin(_FAMILIES) & (results.alpha == 0)]
+        sentences = []
+        for method, words in (
+            ("entropy_free", "any number of groups"),
+            ("entropy_fixed", "the true number"),
+        ):
+            means = plain[plain.method == method].groupby(["family", "level"]).nmi.mean()
+            if len(means):
+                missed = means[means < _MISSED_NMI].index.unique("family")
+                where = f", in {', '.join(missed)}" if len(missed) else ""
+                sentences.append(
+                    f"With {words}, the lowest H2 has a mean NMI below {_MISSED_NMI} in "
+                    f"{(means < _MISSED_NMI).sum()} of {len(means)} settings{where}."
+                )
+        gains = alpha_gains(results, TUNING)
+        judged = gains[gains.chosen & (gains.graphs != "tuning")].nmi_gain
+        if len(judged):
+            sentences.append(
+                f"The α chosen on graphs with hubs changes NMI by {judged.min():+z.2f} to "
+                f"{judged.max():+z.2f} on the other kinds."
+            )
+        return " ".join(sentences)
 
     def report(self, tables: Tables) -> Iterable["Section"]:
         from engine.studies.entropy import failure_figures

@@ -1,35 +1,25 @@
 """What the two correlation experiments share: does the method of lower entropy score better?"""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 import torch
 
 from engine.arrays import Array
 from engine.clustering.minimise import h3_above
-from engine.clustering.panel import CHOOSE_K, cluster
 from engine.entropy.evaluate import Scorer
 from engine.graph.graph import Graph
 from engine.partitions.agreement import agreement
 from engine.randomness import stream_key
 from engine.studies.base import Axis, Study, Tables
 from engine.studies.entropy.correlation import correlations
-from engine.studies.graph_sets import Replicates, class_count
+from engine.studies.graph_sets import Method, Replicates, partition_by
 
 if TYPE_CHECKING:
     from engine.report.page import Section
 
-Method = Literal[
-    "spectral",
-    "leiden_cpm",
-    "leiden_modularity",
-    "se_hybrid",
-    "se_pure",
-    "se_free",
-    "infomap",
-    "greedy_modularity",
-]
+_CLEAR_RHO = -0.5
 
 
 class PanelStudy(Study):
@@ -51,14 +41,32 @@ class PanelStudy(Study):
     def row(
         self, name: str, graph: Graph, labels: Array, method: str, seed: int, device: torch.device
     ) -> dict[str, Any]:
-        k = None if method in CHOOSE_K else class_count(labels)
-        key = stream_key(self.seed, name, method, seed)
-        found = cluster(graph, method, k, regularised=False, seed=key, device=str(device))
-        scores = agreement(found.labels, labels)._asdict()
+        key, scorer = stream_key(self.seed, name, method, seed), Scorer(graph)
+        found = partition_by(method, graph, labels, key, str(device))
+        scores = agreement(found, labels)._asdict()
         # One key for a dataset, so that equal partitions tie in H3 as they do in H2.
-        h3 = h3_above(Scorer(graph), found.labels, stream_key(self.seed, name, "h3"))
-        run = {"dataset": name, "method": method, "seed": seed, "k": found.k}
-        return run | {"h2": found.entropy, "h3": h3} | {x: y.item() for x, y in scores.items()}
+        h3 = h3_above(scorer, found, stream_key(self.seed, name, "h3"))
+        run = {"dataset": name, "method": method, "seed": seed, "k": int(found.max()) + 1}
+        return run | {"h2": scorer.h2(found), "h3": h3} | {x: y.item() for x, y in scores.items()}
+
+    def answer(self, tables: Tables) -> str:
+        results, summary = tables["results"], self.summarise(tables)
+        of_graphs = summary[summary.dataset.isin(results.dataset) & (summary.entropy == "h2")]
+        rho = of_graphs[of_graphs.accuracy == "nmi"].set_index("dataset").rho.dropna()
+        means = results.groupby("method").nmi.mean()
+        best = f"The highest mean NMI, {means.max():.2f}, is that of {means.idxmax()}."
+        if rho.empty:
+            return f"Entropy or accuracy is the same in every run, so ρ is undefined. {best}"
+        spread = f"is {rho.iloc[0]:+.2f}"
+        if len(rho) > 1:
+            spread = (
+                f"runs from {rho.min():+.2f} ({rho.idxmin()}) to {rho.max():+.2f} ({rho.idxmax()})"
+            )
+        return (
+            f"Lower entropy goes with better labels, at a ρ of {_CLEAR_RHO:.1f} or below, on "
+            f"{(rho <= _CLEAR_RHO).sum()} of {of_graphs.dataset.nunique()} graphs: ρ(H2, NMI) "
+            f"{spread}. {best}"
+        )
 
     def summarise(self, tables: Tables) -> pd.DataFrame:
         summary = correlations(tables["results"], self.seed)

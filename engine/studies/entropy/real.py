@@ -1,4 +1,4 @@
-"""The panel on labelled public graphs."""
+"""The panel on labelled graphs, public or the user's."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -8,11 +8,13 @@ import pandas as pd
 import torch
 from scipy.sparse.csgraph import connected_components
 
-from engine.graph.datasets import load_dataset
+from engine.arrays import Array
 from engine.graph.graph import Graph
-from engine.studies.base import Axis, Cell, Tables
+from engine.randomness import stream_key
+from engine.studies.base import Cell, Tables
 from engine.studies.entropy.panel import PanelStudy
-from engine.studies.graph_sets import Dataset, digests
+from engine.studies.graph_sets import labelled_graph, rough_edges, source_named
+from engine.studies.user_graphs import GraphSource, GraphSources, digests, is_sampled, name_of
 
 
 class EntropyReal(PanelStudy):
@@ -29,14 +31,14 @@ class EntropyReal(PanelStudy):
         "pooled": (-0.60, -0.50),
     }
 
-    graphs: Axis[Dataset]
+    graphs: GraphSources
     largest_component: bool
 
     def datasets(self) -> dict[str, str]:
-        return digests(self.graphs)
+        return digests(self.graphs, self.seed, need_labels=True)
 
     def cells(self) -> list[Cell]:
-        seconds = {name: 0.01 + 5e-6 * load_dataset(name)[0].n_edges for name in self.graphs}
+        seconds = {name_of(source): 0.01 + 5e-6 * rough_edges(source) for source in self.graphs}
         # Greedy modularity is slow and draws nothing, so its seeds make one cheap batch.
         return [
             Cell(
@@ -45,21 +47,27 @@ class EntropyReal(PanelStudy):
                 0.05 if method == "greedy_modularity" else seconds[name],
             )
             for seed in range(self.replicates)
-            for name in self.graphs
+            for name in seconds
             for method in self.methods
         ]
 
     def run(self, cells: Sequence[Cell], device: torch.device) -> list[Tables]:
         name, method = str(cells[0].key["dataset"]), str(cells[0].key["method"])
-        graph, labels = load_dataset(name)
-        if self.largest_component:
-            components = connected_components(graph.csr)[1]
-            kept = components == np.bincount(components).argmax()
-            graph, labels = Graph(graph.csr[kept][:, kept]), labels[kept]
+        source, seeds = source_named(self.graphs, name), [int(cell.key["seed"]) for cell in cells]
+        fixed = None if is_sampled(source) else self._draw(source, 0)
         rows: list[dict[str, object]] = []
-        for seed in (int(cell.key["seed"]) for cell in cells):
-            if rows and method == "greedy_modularity":
+        for seed in seeds:
+            if rows and fixed and method == "greedy_modularity":
                 rows.append(rows[0] | {"seed": seed})
             else:
+                graph, labels = fixed or self._draw(source, seed)
                 rows.append(self.row(name, graph, labels, method, seed, device))
         return [{"results": pd.DataFrame([row])} for row in rows]
+
+    def _draw(self, source: GraphSource, seed: int) -> tuple[Graph, Array]:
+        graph, labels = labelled_graph(source, stream_key(self.seed, name_of(source), seed))
+        if not self.largest_component:
+            return graph, labels
+        components = connected_components(graph.csr)[1]
+        kept = components == np.bincount(components).argmax()
+        return Graph(graph.csr[kept][:, kept]), labels[kept]

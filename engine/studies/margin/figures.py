@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from engine.report.margins import DELTA_LABEL, MARGIN_TEXT, VI_LABEL, draw_trials
+from engine.report.margins import MARGIN_TEXT, VI_LABEL, delta_label, draw_trials
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, NEUTRAL, band, panels, series_style, shared_legend
 from engine.studies.base import Tables
@@ -40,8 +40,21 @@ def real_sections(summary: pd.DataFrame, tables: Tables) -> Iterator[Section]:
         "between independent searches. Means over seeds.",
         table=pd.concat([findings, runs.mean(numeric_only=True)], axis=1).reset_index(),
     )
+    yield from _method_sections(tables, ["dataset"])
     modes = tables["modes"].drop(columns="seed").drop_duplicates(["dataset", "mode"])
     yield Section("modes", "Failure modes", "The evidence is from the first seed.", table=modes)
+
+
+def _method_sections(tables: Tables, design: list[str]) -> Iterator[Section]:
+    if "methods" in tables:
+        runs = tables["methods"].groupby([*design, "method"])
+        yield Section(
+            "methods",
+            "Clustering methods",
+            "Each method's partition against the labels, as means. delta is its H2 less theirs, "
+            "and vi its distance, both in bits. Where delta is negative, entropy prefers it.",
+            table=runs[["found_k", "delta", "vi", "nmi", "ari"]].mean().reset_index(),
+        )
 
 
 def _bars(summary: pd.DataFrame) -> Figure:
@@ -60,7 +73,7 @@ def _bars(summary: pd.DataFrame) -> Figure:
 
 
 def _trials(trials: pd.DataFrame, by: str) -> Figure:
-    figure, by_name = titled_panels(sorted(set(trials[by])), VI_LABEL, DELTA_LABEL)
+    figure, by_name = titled_panels(sorted(set(trials[by])), VI_LABEL, delta_label("entropy"))
     for name, rows in trials.groupby(by):
         draw_trials(by_name[name], rows, rows.radius.iloc[0])
     shared_legend(figure)
@@ -99,6 +112,7 @@ def sbm_sections(summary: pd.DataFrame, tables: Tables, threshold: float) -> Ite
             _collapse(parts["labels"], "shuffled", "share of labels shuffled"),
             parts["labels"],
         )
+    yield from _method_sections(tables, ["part", "graph", "n", "k", "p_out", "shuffled"])
     if "trials" in tables:
         trials = tables["trials"]
         trials = trials[trials.shuffled.isin(trials.shuffled.agg(["min", "max"]))]

@@ -21,8 +21,8 @@ from engine.partitions.agreement import nmi
 from engine.partitions.perturbations import merge, split
 from engine.randomness import generator, stream_key
 from engine.studies.base import Axis, Cell, Count, Study, Tables
-from engine.studies.graph_sets import Probability, Replicates
-from engine.studies.margin.rows import margin_row, trial_rows
+from engine.studies.graph_sets import Method, Probability, Replicates
+from engine.studies.margin.rows import margin_row, method_tables, trial_rows
 
 if TYPE_CHECKING:
     from engine.report.page import Section
@@ -51,6 +51,7 @@ class MarginSbm(Study):
     base_k: Blocks
     threshold_p_out: Axis[Probability]
     shuffled: Axis[Probability]
+    methods: Axis[Method] | None = None
 
     def cells(self) -> list[Cell]:
         if min(self.n) < 2 * max(self.k) or self.base_n < 2 * self.base_k:
@@ -88,6 +89,7 @@ class MarginSbm(Study):
             rows.append(row | {"nmi_of_optimum": nmi(optimum, labels, "cpu")})
             trials.append(trial_rows(found, cell.key))
         tables = {"results": pd.DataFrame(rows)}
+        tables |= method_tables(self.methods, graph, labels, cell, key, device)
         if cell.key["part"] == "labels" and cell.key["replicate"] == 0:
             tables["trials"] = pd.concat(trials)
         return tables
@@ -112,6 +114,33 @@ class MarginSbm(Study):
             split_limit=[split_cost(k, self.p_in, p_out) for _, k, p_out in designs],
             signal_to_noise=[signal_to_noise(n, k, self.p_in, p_out) for n, k, p_out in designs],
         )
+
+    def answer(self, tables: Tables) -> str:
+        fixed, clauses = self.summarise(tables).query("groups == 'fixed'"), []
+        parts = dict(list(fixed.groupby("part")))
+        if "size" in parts:
+            margins = parts["size"].pivot_table("margin", ["n", "k", "p_out"], "graph")
+            margins = margins.reindex(columns=["expected", "sampled"])
+            gaps = (margins.expected - margins.sampled).abs().groupby("n").mean().dropna()
+            ends = dict.fromkeys(
+                f"{gaps[n]:.3f} bits at n = {n}" for n in [*gaps.index[:1], *gaps.index[-1:]]
+            )
+            if ends:
+                clauses.append(
+                    f"sampled and expected margins differ on average by {' and '.join(ends)}"
+                )
+        if "threshold" in parts:
+            rows, limit = parts["threshold"], threshold_p_out(self.base_n, self.base_k, self.p_in)
+            kept = rows.p_out[rows.margin > 0]
+            extent = f"positive up to p_out = {kept.max():g}" if len(kept) else "never positive"
+            clauses.append(f"the margin is {extent}, against a detection threshold of {limit:.2f}")
+        if "labels" in parts:
+            worst = parts["labels"].sort_values("shuffled").iloc[-1]
+            clauses.append(
+                f"with {worst.shuffled:.0%} of the labels shuffled the margin is "
+                f"{worst.margin:+.2f} bits"
+            )
+        return f"At the true K, {'; '.join(clauses)}." if clauses else ""
 
     def report(self, tables: Tables) -> Iterable["Section"]:
         from engine.studies.margin import figures
