@@ -7,7 +7,6 @@ import engine
 from benchmarks.harness import Row, alone, versus
 from engine import models
 
-
 GRAPHS = "karate", "cora", "email_eu", "pubmed", "amazon_computers"
 RUNS_ALLOWED = 20
 
