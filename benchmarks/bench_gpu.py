@@ -17,6 +17,7 @@ from torch import Tensor
 
 import engine
 from benchmarks.bench_embedding import USUAL, blocks, rdpgs
+from benchmarks.bench_power import gpu_rows as power_rows
 from benchmarks.bench_sweep import sweep
 from benchmarks.harness import Row, versus
 from engine import models
@@ -186,3 +187,4 @@ def run() -> Iterator[Row]:
     yield large_spectral()
     yield entropies("amazon_computers", 100_000, "cuda")
     yield from beside_the_cpu()
+    yield from power_rows()

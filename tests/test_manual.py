@@ -67,7 +67,9 @@ def test_the_commands_page_lists_every_command_with_lines_that_parse():
 def test_the_readme_example_runs(capsys):
     [block] = re.findall(r"```python\n(.*?)```", page("../README"), re.DOTALL)
     exec(block, {})
-    assert capsys.readouterr().out.startswith("3.8326")  # The least H2 of Karate in two groups.
+    assert capsys.readouterr().out.startswith(
+        "2 0.77"
+    )  # Karate's two factions, but for two members.
 
 
 def test_every_link_leads_somewhere():

@@ -24,15 +24,16 @@ class Identity:
     defaults: dict[str, Any]
 
     @classmethod
-    def of(cls, experiment: str, study: Study) -> Self:
+    def of(cls, experiment: str, study: Study, with_data: bool = True) -> Self:
+        """Without the data's hashes, no file is read and no user's function is called."""
         settings = study.model_dump(mode="json", exclude=set(study.extendable))
         defaults = {
             name: to_jsonable_python(field.get_default(call_default_factory=True))
             for name, field in type(study).model_fields.items()
             if name in settings and not field.is_required()
         }
-        name = type(study).__name__
-        return cls(experiment, name, settings, study.datasets(), study.revisions, defaults)
+        name, datasets = type(study).__name__, study.datasets() if with_data else {}
+        return cls(experiment, name, settings, datasets, study.revisions, defaults)
 
     def record(self) -> dict[str, Any]:
         """Its part of the manifest."""

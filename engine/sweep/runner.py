@@ -25,7 +25,7 @@ def checked_store(study: Study, options: Options) -> Store:
     cells = study.cells()
     if len({cell.name for cell in cells}) < max(1, len(cells)):
         raise InputError(f"{options.study} must have at least one cell, and no two with one key")
-    identity = Identity.of(options.name, study)
+    identity = Identity.of(options.name, study, with_data=not options.report_only)
     store = Store(options.output_dir or identity.default_folder())
     store.check(identity, read_only=options.report_only)
     return store

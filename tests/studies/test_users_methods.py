@@ -71,7 +71,7 @@ def test_a_failing_method_loses_only_its_own_rows_and_a_report_needs_no_code(des
     rows = pd.read_parquet("out/results.parquet")
     ours, theirs = (part.filter(["distance", "statistic"]) for _, part in rows.groupby("method"))
     np.testing.assert_allclose(ours, theirs, rtol=1e-3)
-    Path("mine.py").write_text(CODE.replace("def spectral", "def gone"))
+    Path("mine.py").unlink()
     monkeypatch.setattr("engine.embedding.methods.Embedder.__init__", None)
     Path("out/report.html").unlink()
     rebuild_outputs(Path("out"))

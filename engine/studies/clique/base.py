@@ -62,6 +62,12 @@ class CliqueStudy(Study):
                 raise ValueError(f"a built-in method keeps its own name, unlike {name}: {method}")
         return methods
 
+    @property
+    def revisions(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Only runs that use our own Leiden are touched by its change."""
+        affected = self.leiden == "native" and set(self.methods) & set(LEIDEN_METHODS)
+        return ("The native Leiden now makes one pass, and gives other labels.",) * bool(affected)
+
     def fills_gpu(self) -> bool:
         # The libraries hold the GIL, so only processes let them overlap the card.
         return self.leiden == "native" or not set(self.methods) & set(LEIDEN_METHODS)
