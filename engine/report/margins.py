@@ -25,10 +25,10 @@ _KINDS = ("flip", "shift", "merge", "split", "merge+split", "search")
 
 
 def delta_label(objective: str) -> str:
-    quantity = OBJECTIVES[objective].quantity
-    if OBJECTIVES[objective].in_bits:
-        return f"{quantity} − {quantity} of the labels (bits)"
-    return f"{quantity} of the labels − {quantity}"
+    kind = OBJECTIVES[objective]
+    if kind.in_bits:
+        return f"{kind.quantity} above the labels' (bits)"
+    return f"{kind.quantity} below the labels'"
 
 
 def draw_trials(axes: Axes, trials: pd.DataFrame, eta: float) -> None:
