@@ -12,8 +12,7 @@ from engine.cli.output import Result
 from engine.cli.progress import counting
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from engine.arrays import Array
     from engine.inference.audit.auditing import Audit
     from engine.report.page import Section
 
@@ -77,14 +76,12 @@ def run(arguments: Namespace) -> Result:
 
     best = "lowest entropy" if found.objective == "entropy" else "best partition"
 
-    def table() -> pd.DataFrame:
-        import pandas as pd
-
+    def table() -> dict[str, Array]:
         columns = {"node": graph.names, **label_column(labels)}
         columns[best.replace(" ", "_")] = found.partition
         for name, margin in found.margins.items():
             columns |= label_column(margin.witness, f"witness_{name}")
-        return pd.DataFrame(columns)
+        return columns
 
     def sections() -> list[Section]:
         from engine.report.graphs import partitions_section

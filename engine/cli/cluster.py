@@ -13,8 +13,6 @@ from engine.cli.progress import stage
 from engine.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from engine.arrays import Array
     from engine.graph.graph import Graph
     from engine.report.page import Section
@@ -81,12 +79,10 @@ def run(arguments: Namespace) -> Result:
     facts = inputs.graph_facts(graph) | {"method": arguments.method, "h1": h1, "entropy": entropy}
     facts |= {"levels": found} if nested else found[0]
 
-    def table() -> pd.DataFrame:
-        import pandas as pd
-
+    def table() -> dict[str, Array]:
         headings = [f"level_{number + 1}" for number in range(len(levels))] if nested else ["group"]
         groups = dict(zip(headings, levels, strict=True))
-        return pd.DataFrame({"node": graph.names, **groups, **label_column(labels, "given_label")})
+        return {"node": graph.names, **groups, **label_column(labels, "given_label")}
 
     def sections() -> list[Section]:
         from engine.report.graphs import group_sections, overlap_section

@@ -12,8 +12,6 @@ from engine.cli.output import Result
 from engine.cli.progress import counting
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from engine.arrays import Array
     from engine.clustering.scale import Communities, Scale
     from engine.graph.graph import Graph
@@ -51,10 +49,8 @@ def run(arguments: Namespace) -> Result:
             + (f"; against the labels, {against}" if against else "")
         )
 
-    def table() -> pd.DataFrame:
-        import pandas as pd
-
-        return pd.DataFrame({"node": graph.names, **columns, **label_column(labels, "given_label")})
+    def table() -> dict[str, Array]:
+        return {"node": graph.names, **columns, **label_column(labels, "given_label")}
 
     def sections() -> list[Section]:
         from engine.report.graphs import group_sections, overlap_section

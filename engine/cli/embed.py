@@ -13,8 +13,6 @@ from engine.cli.output import Result
 from engine.cli.progress import counting, stage
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from engine.arrays import Array
     from engine.graph.graph import Graph
     from engine.report.page import Section
@@ -115,12 +113,8 @@ def run(arguments: Namespace) -> Result:
         lines.append(f"k-means on the directions of the positions, against the labels: {match[0]}")
         facts |= match[1]
 
-    def table() -> pd.DataFrame:
-        import pandas as pd
-
-        frame = pd.DataFrame(found.positions, columns=found.headings)
-        frame.insert(0, "node", graph.names)
-        return frame
+    def table() -> dict[str, Array]:
+        return {"node": graph.names, **dict(zip(found.headings, found.positions.T, strict=True))}
 
     def sections() -> list[Section]:
         from engine.report.embeddings import positions_section, scree_section

@@ -12,8 +12,7 @@ from engine.cli.output import Result
 from engine.cli.progress import stage
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from engine.arrays import Array
     from engine.report.page import Section
 
 
@@ -44,13 +43,10 @@ def run(arguments: Namespace) -> Result:
         groups += f" and one of {inputs.counted(unknown, 'unlabelled node')}" if unknown else ""
         lines.append(f"H2 = {h2:.4f} bits, {h1 - h2:z.4f} below H1, with {groups}")
 
-    def table() -> pd.DataFrame:
-        import pandas as pd
-
+    def table() -> dict[str, Array]:
         from engine.report.shares import node_shares
 
-        named = pd.DataFrame({"node": graph.names, **label_column(labels)})
-        return named.join(node_shares(simple, labels))
+        return {"node": graph.names, **label_column(labels), **node_shares(simple, labels)}
 
     def sections() -> list[Section]:
         from engine.report.graphs import degree_section, group_sections

@@ -48,6 +48,6 @@ def label_column(labels: Array | None, heading: str = "label") -> dict[str, Any]
     """For a table: an unknown label is an empty cell."""
     if labels is None:
         return {}
-    import pandas as pd
+    import numpy as np
 
-    return {heading: pd.Series(labels, dtype=object).mask(labels == -1).convert_dtypes()}
+    return {heading: np.ma.masked_array(labels, labels == -1)}

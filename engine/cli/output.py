@@ -23,8 +23,7 @@ from engine.io.destinations import (
 )
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from engine.io.table_writers import Columns
     from engine.report.page import Section
 
 _DESTINATIONS = "output", "report"
@@ -39,7 +38,7 @@ class Result:
     title: str  # Of the page.
     lines: Sequence[str]  # The short answer, which also opens the page.
     facts: Mapping[str, Any]  # What --json prints; NumPy values are fine.
-    table: Callable[[], pd.DataFrame] | None = None
+    table: Callable[[], Columns] | None = None
     sections: Callable[[], Iterable[Section]] = tuple  # Called inside `plotting.styled()`.
     # Writers of further kinds of -o file, by suffix, such as ".bed".
     formats: Mapping[str, Callable[[], bytes]] | None = None

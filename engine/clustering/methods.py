@@ -46,7 +46,7 @@ class Clusterer:
             return cluster(graph, self.method, k, seed=seed, **cluster_options).labels
         subject = f"the clustering method {self.name}"
         with user_code.blamed(subject):
-            matrix = embedding_methods._own_copy(graph)
+            matrix = embedding_methods.own_copy(graph)
             if _is_estimator(self.method):
                 result = user_code.fresh_estimator(self.method, seed).fit_predict(matrix)
             else:

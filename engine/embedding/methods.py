@@ -58,7 +58,7 @@ class Embedder:
             return np.asarray(_built_in(self.method, graph, dim, seed, device), np.float64)
         subject = f"the embedding {self.name}"
         with user_code.blamed(subject):
-            matrix = _own_copy(graph)
+            matrix = own_copy(graph)
             if _is_estimator(self.method):
                 result = user_code.fresh_estimator(self.method, seed).fit_transform(matrix)
             else:
@@ -127,7 +127,7 @@ def _is_estimator(method: Any) -> bool:
     return hasattr(method, "fit_transform")
 
 
-def _own_copy(graph: Graph) -> sparse.csr_array:
+def own_copy(graph: Graph) -> sparse.csr_array:
     """The function may write to it. scikit-learn refuses 64-bit indices."""
     matrix = graph.to_scipy()
     index = sparse.get_index_dtype(maxval=max(matrix.nnz, graph.n_nodes))

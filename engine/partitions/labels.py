@@ -11,6 +11,7 @@ from engine.errors import GraphWarning, InputError
 from engine.graph.graph import Graph
 
 UNKNOWN = -1
+_FEW_LABELS = 200_000
 
 
 def labels_of(graph: Graph, labels: Any) -> Any:
@@ -77,12 +78,22 @@ def encode_labels(labels: Any, n_nodes: int) -> tuple[Array, Array]:
         and -1 <= values.min() <= values.max() < 4 * n_nodes
     ):
         return _encode_small_integers(values)
-    import pandas as pd
-
-    codes, classes = pd.factorize(values.ravel(), sort=True)
+    codes, classes = _factorised(values.ravel())
     known = np.array([name not in (UNKNOWN, str(UNKNOWN)) for name in classes.tolist()], bool)
     renumbered = np.append(np.where(known, np.cumsum(known) - 1, UNKNOWN), UNKNOWN)
     return renumbered[codes].reshape(values.shape), classes[known]
+
+
+def _factorised(values: Array) -> tuple[Array, Array]:
+    """Codes, and the sorted distinct values. Importing pandas costs more than a few strings do."""
+    if values.dtype == object and len(values) <= _FEW_LABELS:
+        words = values.tolist()
+        if all(type(word) is str for word in words):
+            code_of = {word: code for code, word in enumerate(sorted(set(words)))}
+            return np.fromiter(map(code_of.get, words), int), np.array([*code_of], object)
+    import pandas as pd
+
+    return pd.factorize(values, sort=True)
 
 
 def _encode_small_integers(values: Array) -> tuple[Array, Array]:

@@ -113,7 +113,7 @@ def group_sections(
     """A simple graph's adjacency in the order of `labels` and any `finer` levels, and a table."""
     groups, (figure, grid) = ranked(labels), panels(size=(5.2, 4.9))
     _draw_groups(grid[0, 0], graph, groups, finer)
-    shares = node_shares(graph, labels).assign(node=graph.names, rank=groups.ranks)
+    shares = pd.DataFrame(node_shares(graph, labels)).assign(node=graph.names, rank=groups.ranks)
     shares = shares[groups.ranks < ROWS_SHOWN]
     sums = shares.drop(columns="node").groupby("rank").sum()
     hubs = shares.sort_values("degree", ascending=False, kind="stable").groupby("rank").head(4)

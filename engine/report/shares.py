@@ -1,15 +1,13 @@
 """Structural entropy, node by node."""
 
 import numpy as np
-import pandas as pd
-from scipy.special import xlogy
 
 from engine.arrays import Array
 from engine.graph.graph import Graph
 from engine.partitions.labels import encode_labels
 
 
-def node_shares(graph: Graph, labels: Array | None) -> pd.DataFrame:
+def node_shares(graph: Graph, labels: Array | None) -> dict[str, Array]:
     """Each node's weighted degree and its terms of H1 and H2, for a simple graph.
 
     A node's term of H2 counts its own edges that leave its group, so the terms sum to H2.
@@ -18,9 +16,9 @@ def node_shares(graph: Graph, labels: Array | None) -> pd.DataFrame:
     volume = degrees.sum() or 1.0
 
     def bits(weights: Array, shares: Array) -> Array:
-        return np.abs(xlogy(weights / volume, shares)) / np.log(2)
+        return np.abs(weights / volume * np.log2(np.where(weights > 0, shares, 1)))
 
-    table = pd.DataFrame({"degree": degrees, "h1": bits(degrees, degrees / volume)})
+    table = {"degree": degrees, "h1": bits(degrees, degrees / volume)}
     if labels is None:
         return table
     groups, entries = encode_labels(labels, graph.n_nodes)[0] + 1, graph.csr.tocoo()
@@ -28,4 +26,4 @@ def node_shares(graph: Graph, labels: Array | None) -> pd.DataFrame:
     outside = np.bincount(entries.row, crossing, graph.n_nodes)
     own = np.bincount(groups, degrees)[groups]
     h2 = bits(degrees, degrees / np.where(own > 0, own, 1)) + bits(outside, own / volume)
-    return table.assign(degree_outside=outside, h2=h2)
+    return table | {"degree_outside": outside, "h2": h2}
