@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     # Plain columns, by heading, spare a quick command the import of pandas. They may be masked.
-    Columns = pd.DataFrame | Mapping[str, Array]
+    Columns: TypeAlias = pd.DataFrame | Mapping[str, Array]
 
 _SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
 # Unless quoted, such a cell would be read as a comment, trimmed or broken in two.

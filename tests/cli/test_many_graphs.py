@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from benchmarks import graph_series as made
-from engine.cli.main import COMMANDS, main
+from engine.cli.main import main
 
 MEMBERS = {f"<n{row}>" for row in range(25)}
 
@@ -15,8 +15,6 @@ MEMBERS = {f"<n{row}>" for row in range(25)}
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Twelve plain days and twelve with a dense group, as a log and as a file a day."""
-    for command in "compare-groups", "change-points":
-        monkeypatch.setitem(COMMANDS, command, COMMANDS.get(command, command))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "days").mkdir()
     days, listing = [], ["file,season"]

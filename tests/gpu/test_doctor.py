@@ -51,7 +51,7 @@ def test_a_wrong_or_broken_kernel_fails_it(capsys, monkeypatch, small, pretend):
     printed = capsys.readouterr().out
     assert "FAILED: differs from its CPU body by 1.0e-03" in printed
     assert "FAILED: RuntimeError: no C compiler" in printed
-    assert "5 of 21 checks failed" in printed
+    assert "5 of 19 checks failed" in printed
 
 
 @pytest.mark.triton

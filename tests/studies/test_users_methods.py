@@ -95,7 +95,7 @@ def test_noise_drops_its_share_of_each_graph_but_spares_a_true_clique():
     study = configure("clique_noisy", *design)[0]
     graphs = []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("engine.embedding.methods._own_copy", lambda g: graphs.append(g) or g.csr)
+        patch.setattr("engine.embedding.methods.own_copy", lambda g: graphs.append(g) or g.csr)
         study.run(study.cells(), torch.device("cpu"))
     original, planted, null = graphs
     assert 25 < original.n_edges < 53
