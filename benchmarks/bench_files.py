@@ -32,7 +32,7 @@ JOBS = {
     "embed before.csv --dim 10": "pandas + eigsh",
     "cluster before.csv": "Infomap",
     "audit before.csv --labels labels.csv --resamples 4": "",
-    "find-clique after.csv --resamples 0": "",
+    "find-clique after.csv": "",
     "compare before.csv after.csv --dim 10": "",
 }
 
@@ -171,7 +171,8 @@ def commands(folder: Path, n: int, page: bool) -> Iterator[Row]:
             drawn = timed(folder, *COMMAND, *words, "--report", "out.html")[0]
             note = f"{drawn.median:.1f} s with `--report`"
         work = f"`graphsweep {line}`, {n:,} nodes"
-        yield Row(work, ours, peer and f"a script: {peer}", theirs, peak_bytes=peak, note=note)
+        target = (0.5 if n < 30_000 else 1) if peer else None
+        yield Row(work, ours, peer and f"a script: {peer}", theirs, target, peak, note)
 
 
 def run() -> Iterator[Row]:

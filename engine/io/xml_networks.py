@@ -15,7 +15,8 @@ import numpy as np
 from engine.io.networks import Fields, Network, take_names
 from engine.io.sources import Source
 
-_CHUNK_BYTES = 1 << 18
+# Small, so that elements die young and do not set off full garbage collections.
+_CHUNK_BYTES = 1 << 12
 ValuesOf = Callable[[Any], Iterable[tuple[str, str | None]]]
 
 
@@ -52,15 +53,16 @@ class _Items:
 
 def _growing_tree(source: Source, kind: str) -> Iterator[tuple[Any, bool]]:
     """The root after each chunk, and whether it is whole."""
-    parser: Any = ElementTree.XMLPullParser(["start"])
-    data, root = source.data.lstrip(), None
+    builder = ElementTree.TreeBuilder()
+    holder = builder.start("file", {})  # The builder shows its own root only at the end.
+    parser, data, root = ElementTree.XMLParser(target=builder), source.data.lstrip(), None
     try:
         for at in range(0, len(data), _CHUNK_BYTES):
             parser.feed(data[at : at + _CHUNK_BYTES])
-            opened = list(parser.read_events())
-            if (root := opened[0][1] if root is None and opened else root) is not None:
+            if (root := next(iter(holder), None)) is not None:
                 yield root, False
         parser.close()
+        root = next(iter(holder), None)  # Expat may hold back a short file until now.
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         line = getattr(error, "position", (None,))[0]
         raise source.error(f"not readable XML: {error}", line) from None
