@@ -25,6 +25,7 @@ TOLERANCES = 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7
 SOLVERS = {"`eigsh`": peers.arpack_ase, "PROPACK": peers.propack_ase}
 if importlib.util.find_spec("primme"):
     SOLVERS["PRIMME"] = peers.primme_ase
+_DENSE_NODES = 4000
 _ROUND_SECONDS = 0.03  # Shorter calls are repeated within a round.
 _WRONG = 0.1  # With such an error a peer has missed an eigenvector, and is left out.
 _HOPELESS = 3  # A peer this many times slower than another is not tuned further,
@@ -98,6 +99,8 @@ def one_graph(
     narrow = matrix.astype(np.float32)
 
     def error(positions: peers.Array) -> float:
+        if positions.shape[1] < dim:  # PRIMME returns only the pairs that converged.
+            return 1.0
         found = np.linalg.qr(positions.astype(float)).Q
         outside = found - exact @ (exact.T @ found)
         return np.linalg.eigvalsh(outside.T @ outside)[-1] ** 0.5
@@ -149,7 +152,10 @@ def one_graph(
 def leading_spans(matrix: sparse.csr_array, method: str, dims: Any) -> Iterator[peers.Array]:
     """For each dimension, the leading eigenvectors and any that tie with the last."""
     operator = matrix if method == "ase" else peers.regularised_laplacian(matrix)
-    values, vectors = eigsh(operator, max(dims) + 4, tol=1e-9, rng=0)
+    if matrix.shape[0] <= _DENSE_NODES:  # `eigsh` misses some of Citeseer's repeated eigenvalues.
+        values, vectors = np.linalg.eigh(operator.toarray())
+    else:
+        values, vectors = eigsh(operator, max(dims) + 4, tol=1e-9, rng=0)
     sizes = np.sort(abs(values))[::-1]
     return (vectors[:, abs(values) >= (1 - 1e-7) * sizes[dim - 1]] for dim in dims)
 

@@ -112,6 +112,7 @@ def real_chromosomes() -> Iterator[Row]:
     import cooltools
 
     logging.getLogger().setLevel(logging.WARNING)  # cooltools turns on the root logger.
+    logging.getLogger("hictkpy").setLevel(logging.WARNING)
     paths = [chromosomes.files(None, name)[0] for name in REAL]
 
     def ours(path: Path) -> Array:

@@ -50,9 +50,6 @@ WORK: dict[str, Callable[..., Work]] = {
         indices, 2 * values.nbytes
     ),
     "hic.inner_bounds": lambda *arrays: Work(48 * float((arrays[3][:, -1] ** 2).sum())),
-    "inference.shrink_neighbourhoods": lambda matrix, starts, sizes, _: Work(
-        len(starts) * len(matrix) * (sum(sizes) + 12 * len(sizes)) / 2
-    ),
 }
 
 
@@ -106,7 +103,7 @@ def dense_rows() -> Iterator[Row]:
     yield from measure(
         "GEE, n = 1,500", lambda: engine.gee(graphs, np.arange(1500) % 5), "linalg.bit_label_sums"
     )
-    names = "inference.shrink_neighbourhoods inference.standardised_residuals"
+    names = "inference.find_cores inference.grow_cores"
     search = lambda: engine.find_clique(graphs[0], 20, resamples=0)  # noqa: E731
     yield from measure("`find_clique`, n = 1,500", search, names)
 

@@ -10,7 +10,9 @@ class Tuning(NamedTuple):
     # LAPACK takes graphs up to this size, and those of which this share of the pairs is wanted.
     dense_nodes: int = 80
     dense_share: float = 0.25
-    dense_batch: int = 2  # From this many dense graphs on, subspace iteration takes the batch.
+    # From this many dense graphs on, subspace iteration takes the batch. It is only a quarter
+    # quicker at n = 1,500, which for a few graphs does not repay importing torch.
+    dense_batch: int = 8
     # To judge whether a GPU pays: the products of a usual solve, and their cost an entry.
     usual_products: int = 60
     usual_products_per_pair: int = 12
