@@ -30,7 +30,7 @@ class Batch:
 
 def as_batch(source: Any) -> Batch:
     """A graph, a list of graphs on the same nodes, or a (B, n, n) stack."""
-    if not _holds_many(source):
+    if not holds_many(source):
         return Batch([Graph(source)], True, converter_for(source))
     count = len(source) if isinstance(source, list | tuple) else source.shape[0]
     if count == 0:
@@ -47,7 +47,7 @@ def as_batch(source: Any) -> Batch:
     )
 
 
-def _holds_many(source: Any) -> bool:
+def holds_many(source: Any) -> bool:
     if not isinstance(source, list | tuple):
         return getattr(source, "ndim", None) == 3
     if not source:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Array, UserArray, converter_for
+from engine.device.batch import holds_many
 from engine.embedding.methods import embedder
 from engine.errors import InputError, check_count, check_positive
 from engine.graph.graph import Graph
@@ -85,6 +86,11 @@ def compare(
     if refit is not None:
         warnings.warn(
             "refit has no effect: one test serves every size", FutureWarning, stacklevel=2
+        )
+    if holds_many(before) or holds_many(after):
+        raise InputError(
+            "compare takes two graphs; use compare_groups for groups of them, "
+            "or change_points for a series"
         )
     given = Graph(before)
     first, second = on_same_nodes(given, Graph(after))

@@ -66,7 +66,9 @@ class CliqueStudy(Study):
     def revisions(self) -> tuple[str, ...]:  # type: ignore[override]
         """Only runs that use our own Leiden are touched by its change."""
         affected = self.leiden == "native" and set(self.methods) & set(LEIDEN_METHODS)
-        return ("The native Leiden now makes one pass, and gives other labels.",) * bool(affected)
+        return (
+            "The native Leiden also moves nodes as it unfolds, and gives other labels.",
+        ) * bool(affected)
 
     def fills_gpu(self) -> bool:
         # The libraries hold the GIL, so only processes let them overlap the card.

@@ -13,6 +13,9 @@ from engine.device.adjacency import BitAdjacency
 from engine.graph.graph import Graph
 from engine.randomness import stream_key
 
+# The libraries' default. With one, GEE's distance with nothing planted is a quarter larger.
+_ITERATIONS = 2
+
 LEIDEN_METHODS = ("gee_modularity", "gee_cpm")
 
 
@@ -41,7 +44,12 @@ def partitioning(
         objectives = {method: method.removeprefix("gee_") for method in methods}
         return [
             leiden_labels(
-                network, name, resolutions[name], stream_key(keys[index], method), backend
+                network,
+                name,
+                resolutions[name],
+                stream_key(keys[index], method),
+                backend,
+                iterations=_ITERATIONS,
             )
             for method, name in objectives.items()
         ]

@@ -251,3 +251,8 @@ def test_a_users_embedding_is_seeded_alike_and_aligned():
     assert found.dim == 3
     np.testing.assert_allclose(found.after, 2 * found.before, atol=1e-9)
     assert found.distance == pytest.approx(np.linalg.norm(found.before))
+
+
+def test_a_list_of_graphs_is_sent_to_the_calls_for_many():
+    with pytest.raises(InputError, match=r"compare_groups.*change_points"):
+        compare([np.ones((3, 3))] * 2, [np.ones((3, 3))] * 2)
