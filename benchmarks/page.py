@@ -97,6 +97,7 @@ def rewrite() -> None:
         flags=re.DOTALL,
     )
     page.write_text(text, encoding="utf-8")
-    # Some GPU rows are set against our own CPU path, which is no peer.
-    areas = {name: each["rows"] for name, each in stored.items() if name != "gpu"}
+    # These are set against our own CPU path and our own Leiden, which are no peers.
+    own = "gpu", "communities"
+    areas = {name: each["rows"] for name, each in stored.items() if name not in own}
     (DOCS / "figures" / "performance.png").write_bytes(plot(areas))

@@ -123,3 +123,12 @@ def fresh_estimator(estimator: Any, seed: int) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None:
             copy.set_params(**{name: seed % _SEEDS})
     return copy
+
+
+def runnable(method: Any, subject: str, fitting: str) -> Any:
+    """A function, or an estimator that has the method `fitting`; imported if it is a reference."""
+    method = imported(method) if isinstance(method, str) else method
+    if not (callable(method) or hasattr(method, fitting)):
+        kind = type(method).__name__
+        raise InputError(f"{subject} must be a function or have {fitting}, but it is a {kind}")
+    return method

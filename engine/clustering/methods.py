@@ -10,7 +10,6 @@ from engine.arrays import Array, to_numpy
 from engine.clustering.panel import CHOOSE_K, METHODS, cluster
 from engine.clustering.scale import communities
 from engine.embedding import methods as embedding_methods
-from engine.errors import InputError
 from engine.graph.graph import Graph
 from engine.partitions.rows import by_size, one_row
 from engine.user_code import MethodError
@@ -61,16 +60,11 @@ def clusterer(method: Any, name: str | None = None) -> Clusterer:
     A function is given `seed` and `k` if it has arguments of those names.
     """
     name = name or user_code.name_of(method)
-    if isinstance(method, str):
-        if check_method_name(method) in BUILT_IN:
-            return Clusterer(name, method)
-        method = user_code.imported(method)
-    if not (callable(method) or _is_estimator(method)):
-        raise InputError(
-            f"the clustering method {name} must be a function or have fit_predict, but it is a "
-            f"{type(method).__name__}"
-        )
-    return Clusterer(name, method)
+    if isinstance(method, str) and check_method_name(method) in BUILT_IN:
+        return Clusterer(name, method)
+    return Clusterer(
+        name, user_code.runnable(method, f"the clustering method {name}", "fit_predict")
+    )
 
 
 def clusterers(methods: Any) -> dict[str, Clusterer]:

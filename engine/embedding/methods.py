@@ -77,16 +77,9 @@ def embedder(method: Any, name: str | None = None) -> Embedder:
     if isinstance(method, Embedder):
         return Embedder(name or method.name, method.method)
     name = name or user_code.name_of(method)
-    if isinstance(method, str):
-        if check_method_name(method) in BUILT_IN:
-            return Embedder(name, method)
-        method = user_code.imported(method)
-    if not (callable(method) or _is_estimator(method)):
-        raise InputError(
-            f"the embedding {name} must be a function or have fit_transform, but it is a "
-            f"{type(method).__name__}"
-        )
-    return Embedder(name, method)
+    if isinstance(method, str) and check_method_name(method) in BUILT_IN:
+        return Embedder(name, method)
+    return Embedder(name, user_code.runnable(method, f"the embedding {name}", "fit_transform"))
 
 
 def embedders(methods: Any) -> dict[str, Embedder]:
