@@ -4,14 +4,14 @@ import os
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import networkx
 import numpy as np
 
 import engine
-from benchmarks import null_graphs
+from benchmarks import markdown, null_graphs
 from engine import models
 from engine.arrays import Array
 from engine.randomness import generator
@@ -62,11 +62,6 @@ _KINDS = {
     "Large Poisson counts, dense": _large_counts,
     "Complete, log-normal weights": _complete,
 }
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(row)} |" for row in (headings, *rows)]
-    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
 
 
 def _false_alarms(graphs: int) -> Iterator[Sequence[str]]:
@@ -138,12 +133,12 @@ def _verdicts(graphs: int) -> Iterator[Sequence[str]]:
 def tables(graphs: int) -> Iterator[str]:
     """With `graphs` of each structureless kind. Every audit has the default settings."""
     headings = "Graphs", "Structure reported", "p ≤ 0.05", "Mean z", "s.d. of z"
-    yield _table(headings, _false_alarms(graphs))
-    yield _table(("Graphs", *(f"`{name}`" for name in _OTHERS)), _other_objectives(graphs))
+    yield markdown.table(headings, _false_alarms(graphs))
+    yield markdown.table(("Graphs", *(f"`{name}`" for name in _OTHERS)), _other_objectives(graphs))
     columns = "Graph", "Finding", "Saving / rewired", "z", "z of ranks", "Change in degrees"
-    yield _table(columns, _weighted_structure())
+    yield markdown.table(columns, _weighted_structure())
     verdicts = _verdicts(min(graphs, _VERDICT_GRAPHS))
-    yield _table(("Graph and labels", "Free K", "Fixed K", "Structure"), verdicts)
+    yield markdown.table(("Graph and labels", "Free K", "Fixed K", "Structure"), verdicts)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """What `find_clique` recovers from real graphs and RDPGs, and its false alarms, with defaults."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
 import engine
+from benchmarks import markdown
 from benchmarks.null_graphs import KINDS, WEIGHTED_KINDS, Kind
 from engine import models
 from engine.arrays import Array
@@ -15,11 +16,6 @@ from engine.randomness import generator, stream_key
 
 SHAPES = (15, 1.0), (20, 0.7), (40, 0.7), (40, 0.3), (100, 0.3)  # Size and fill.
 RECOVERED = 0.9  # F1.
-
-
-def markdown(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(str, row))} |" for row in (header, *rows)]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
 def f1(found: Array, nodes: Array) -> float:
@@ -66,7 +62,7 @@ def real_graphs(trials: int) -> str:
         / len(rows)
         / [cases, cases, cases, trials]
     )
-    return markdown(header, [*rows, ["All", *(f"{share:.1%}" for share in totals), ""]])
+    return markdown.table(header, [*rows, ["All", *(f"{share:.1%}" for share in totals), ""]])
 
 
 def rdpg_cliques(trials: int) -> str:
@@ -82,7 +78,7 @@ def rdpg_cliques(trials: int) -> str:
                     scores[row, at] += f1(engine.find_clique(pair.after, given).nodes, pair.nodes)
         for row, told in enumerate(("given", "unknown")):
             rows.append([f"{name}, size {told}", *(f"{x:.2f}" for x in scores[row] / trials)])
-    return markdown(["Size", *sizes], rows)
+    return markdown.table(["Size", *sizes], rows)
 
 
 def false_alarms(graphs: int) -> str:
@@ -104,7 +100,7 @@ def false_alarms(graphs: int) -> str:
         for name, kind in kinds.items()
     ]
     header = f"Of {graphs} graphs", "Defaults", "`size=15`", "With a second draw as `reference`"
-    return markdown(header, rows)
+    return markdown.table(header, rows)
 
 
 def tables(graphs: int) -> Iterator[str]:

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.metrics import adjusted_mutual_info_score
 
 import engine
-from benchmarks import null_graphs
+from benchmarks import markdown, null_graphs
 from engine import models
 from engine.arrays import Array
 from engine.clustering.scale import communities
@@ -125,9 +125,8 @@ def false_alarms(graphs: int) -> pd.DataFrame:
 
 
 def _markdown(table: pd.DataFrame, style: str) -> str:
-    rows = [(table.index.name, *table.columns), ["---"] * (1 + table.shape[1])]
-    rows += [(name, *(format(value, style) for value in row)) for name, row in table.iterrows()]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = ((name, *(format(value, style) for value in row)) for name, row in table.iterrows())
+    return markdown.table((table.index.name, *table.columns), rows)
 
 
 def tables(graphs: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ pairs are read from the folder that GRAPHSWEEP_TEST_DATA names, and are skipped 
 import argparse
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import engine
-from benchmarks import null_graphs
+from benchmarks import markdown, null_graphs
 from benchmarks import snapshot_pairs as pairs
 from engine import Graph, models
 from engine.arrays import Array
@@ -108,11 +108,6 @@ CHANGES: dict[str, tuple[Change, dict[str, Any]]] = {
 }
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
 def compared(before: Any, after: Any, **options: Any) -> Comparison:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", engine.GraphWarning)  # Some authors skip a period.
@@ -170,7 +165,7 @@ def real_pairs(data: Path) -> Iterator[list[Any]]:
 def tables(graphs: int) -> Iterator[str]:
     """False alarms over `graphs` pairs of each kind, and power over a tenth as many."""
     headings = [f"Nothing changed, {graphs} pairs", "p ≤ 0.05", "Any node named", "Withheld"]
-    yield table(headings, (false_alarms(name, graphs) for name in NULLS))
+    yield markdown.table(headings, (false_alarms(name, graphs) for name in NULLS))
     graphs = max(1, graphs // 10)
     headings = [
         f"Change, {graphs} pairs",
@@ -179,9 +174,11 @@ def tables(graphs: int) -> Iterator[str]:
         "Recall",
         "Others, of those named",
     ]
-    yield table(headings, (power(name, graphs) for name in CHANGES))
+    yield markdown.table(headings, (power(name, graphs) for name in CHANGES))
     if data := os.environ.get("GRAPHSWEEP_TEST_DATA"):
-        yield table(["Real pair", "Distance", "p", "Resampled", "Named"], real_pairs(Path(data)))
+        yield markdown.table(
+            ["Real pair", "Distance", "p", "Resampled", "Named"], real_pairs(Path(data))
+        )
 
 
 def main() -> None:

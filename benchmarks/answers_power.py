@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import engine
-from benchmarks.answers_cliques import markdown
+from benchmarks import markdown
 from benchmarks.bench_power import DIMS, SIZES
 from engine.inference.power.analysis import power
 from engine.inference.power.detectors import BUILT_IN
@@ -19,7 +19,7 @@ def curves(replicates: int) -> str:
         ).table
         for column, title in ("power", "power"), ("auc", "AUC"):
             rows.append([f"{name}, d = {dim}: {title}", *(f"{each:.2f}" for each in table[column])])
-    return markdown([f"Size, with {replicates:,} replicates", *SIZES], rows)
+    return markdown.table([f"Size, with {replicates:,} replicates", *SIZES], rows)
 
 
 def false_alarms(replicates: int) -> str:
@@ -27,7 +27,7 @@ def false_alarms(replicates: int) -> str:
     for name in DIMS:
         found = power(engine.load_dataset(name)[0], BUILT_IN, 0, replicates=replicates)
         rows.append([name, *np.char.mod("%.3f", found.table["power"])])
-    return markdown([f"Nothing planted, {replicates:,} replicates", *BUILT_IN], rows)
+    return markdown.table([f"Nothing planted, {replicates:,} replicates", *BUILT_IN], rows)
 
 
 def tables(graphs: int) -> Iterator[str]:

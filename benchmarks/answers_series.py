@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks import graph_series as made
-from benchmarks import null_graphs
-from benchmarks.answers_compare import LEVEL, table
+from benchmarks import markdown, null_graphs
+from benchmarks.answers_compare import LEVEL
 from engine.arrays import Array
 from engine.graph.graph import Graph
 from engine.inference.populations.groups import compare_groups
@@ -84,6 +84,10 @@ def recoveries(count: int, data: Path | None) -> Iterator[list[str]]:
 def tables(graphs: int) -> Iterator[str]:
     data = Path(folder) if (folder := os.environ.get("GRAPHSWEEP_TEST_DATA")) else None
     headings = "Change", "Exact", "Within one", "Another", "Members named", "False among named"
-    yield table(headings, recoveries(-(-graphs // 4), data))
-    yield table(("Stationary series", "A change", "An anomaly", "Doubtful"), series_alarms(graphs))
-    yield table(("Two like groups", "p ≤ 0.05", "A node named"), group_alarms(graphs, data))
+    yield markdown.table(headings, recoveries(-(-graphs // 4), data))
+    yield markdown.table(
+        ("Stationary series", "A change", "An anomaly", "Doubtful"), series_alarms(graphs)
+    )
+    yield markdown.table(
+        ("Two like groups", "p ≤ 0.05", "A node named"), group_alarms(graphs, data)
+    )

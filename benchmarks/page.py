@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from benchmarks import markdown
 from engine.report.plotting import COLOURS, FAINT, MARKERS, NEUTRAL, panels, render, styled
 
 RESULTS = Path(__file__).parent / "results"
@@ -49,8 +50,8 @@ def cells(row: StoredRow) -> list[str]:
 
 def table(rows: list[StoredRow]) -> str:
     columns = zip(COLUMNS, *map(cells, rows), strict=True)
-    filled = [[column[0], "---", *column[1:]] for column in columns if any(column[1:])]
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*filled, strict=True))
+    headings, *lines = zip(*(column for column in columns if any(column[1:])), strict=True)
+    return markdown.table(headings, lines)
 
 
 def plot(areas: dict[str, list[StoredRow]]) -> bytes:
