@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.cli import maps
+from engine.cli.inputs import MAP_HELP
 from engine.cli.options import add_outputs, given
 from engine.cli.output import Result
 from engine.cli.progress import counting
@@ -28,7 +29,7 @@ _MOST_ROWS = 100
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("first", type=Path, help="a map of the first condition: .cool, .mcool, .hic, .npy or text")
+    add("first", type=Path, help=f"a map of the first condition: {MAP_HELP}")
     add("second", type=Path, help="a map of the second")
     for side in "first", "second":
         more: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "default": []}

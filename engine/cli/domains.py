@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.cli import maps
+from engine.cli.inputs import MAP_HELP
 from engine.cli.options import add_device, add_outputs, given
 from engine.cli.output import Result
 from engine.cli.progress import stage
@@ -25,7 +26,7 @@ _BOUNDARY_EXTRAS = "strength", "q_value", "level"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("map", type=Path, help=".cool, .mcool, .hic, .npy or text")
+    parser.add_argument("map", type=Path, help=MAP_HELP)
     maps.add_arguments(parser)
     add = parser.add_argument_group("domains").add_argument
     add("--depth", type=int, default=1, help="most levels of nested domains (default: 1)")
