@@ -92,7 +92,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("engine.models")
     if name not in _HOMES:
         raise AttributeError(f"module 'engine' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"engine.{_HOMES[name]}"), name)
+    globals()[name] = found = getattr(importlib.import_module(f"engine.{_HOMES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

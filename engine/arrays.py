@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,13 @@ UserArray = Any
 
 def comes_from(value: Any, *packages: str) -> bool:
     """Recognise another library's object without paying to import the library."""
-    return any(kind.__module__.partition(".")[0] in packages for kind in type(value).__mro__)
+    kind: type = type(value)
+    return not _packages_of(kind).isdisjoint(packages)
+
+
+@lru_cache
+def _packages_of(kind: type) -> frozenset[str]:
+    return frozenset(base.__module__.partition(".")[0] for base in kind.__mro__)
 
 
 def namespace_of(array: Any) -> Any:

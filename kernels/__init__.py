@@ -8,9 +8,9 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from . import cgroups
-from .runtime import run_tasks
-from .threads import thread_count
+from . import cgroups, team
+from .runtime import run_tasks, typed
+from .threads import serial_blas, thread_count
 
 if TYPE_CHECKING:
     from . import (
@@ -43,7 +43,10 @@ __all__ = [
     "models",
     "partitions",
     "run_tasks",
+    "serial_blas",
+    "team",
     "thread_count",
+    "typed",
 ]
 
 

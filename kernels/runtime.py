@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .cache import KernelCache
 from .threads import thread_count
@@ -48,6 +48,11 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
+def uncounted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `inline`, for a helper too large to copy into each caller."""
+    return numba.njit(error_model="numpy", _nrt=False)(function)
+
+
 @jit
 def aligned_zeros(size: int, dtype: Any) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
@@ -56,18 +61,24 @@ def aligned_zeros(size: int, dtype: Any) -> Array:
     return padded[skip : skip + size]
 
 
+def typed(array: ArrayLike, dtype: Any) -> Array:
+    """Contiguous, writable and of this type, so that a kernel compiles once. Copied if need be."""
+    found = np.ascontiguousarray(array, dtype)
+    return found if found.flags.writeable else found.copy()
+
+
 def host(tensor: "Tensor | None", ndim: int = 1, dtype: Any = np.float64) -> Array:
     """A CPU tensor's memory. None becomes an empty array, which saves a compilation."""
     return np.empty((0,) * ndim, dtype) if tensor is None else tensor.numpy()
 
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
+def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), "graphsweep")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=pool.cache_clear)
 
 
 def run_tasks(body: Callable[..., Any], n_tasks: int, nanoseconds: float, *args: Any) -> None:
@@ -77,8 +88,7 @@ def run_tasks(body: Callable[..., Any], n_tasks: int, nanoseconds: float, *args:
     then does not depend on the number of threads.
     """
     shares = int(nanoseconds // _NANOSECONDS_PER_THREAD)
-    threads = min(thread_count(), n_tasks, shares)
-    if threads <= 1:
+    if min(n_tasks, shares) <= 1 or (threads := min(thread_count(), n_tasks, shares)) == 1:
         body(0, n_tasks, *args)
         return
     # Long jobs are cut finer than the threads, to even out tasks of unequal cost.
@@ -89,7 +99,7 @@ def run_tasks(body: Callable[..., Any], n_tasks: int, nanoseconds: float, *args:
         while (piece := next(tickets)) < pieces:
             body(piece * n_tasks // pieces, (piece + 1) * n_tasks // pieces, *args)
 
-    helpers = [_pool().submit(drain) for _ in range(threads - 1)]
+    helpers = [pool().submit(drain) for _ in range(threads - 1)]
     try:
         drain()
     finally:

@@ -144,6 +144,29 @@ def widen(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def sign(_: Any, value: Any) -> Any:
+    """−1 in each lane whose sign bit is set, and 1 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        name = f"llvm.copysign.v{value.count}f{value.dtype.bitwidth}"
+        copy = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, [kind] * 2), name
+        )
+        return builder.call(copy, [ir.Constant(kind, [1.0] * value.count), args[0]])
+
+    return value(value), emit
+
+
+@intrinsic
+def lane(_: Any, value: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return value.dtype(value, types.intp), emit
+
+
+@intrinsic
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes, added pairwise."""
 

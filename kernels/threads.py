@@ -4,6 +4,9 @@ import functools
 import math
 import os
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from . import cgroups
@@ -46,6 +49,30 @@ def _quotas() -> list[int]:
             case [quota, period] if quota.isdecimal():
                 quotas.append(math.ceil(int(quota) / int(period)))
     return quotas
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_limiting_blas = threading.Lock()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on its caller's thread, for work that we share among threads ourselves.
+
+    OpenBLAS's own threads spin for tens of milliseconds after a call, on the cores that ours need.
+    The setting belongs to the process, so of overlapping callers only the first changes it.
+    """
+    with ExitStack() as stack:
+        if _limiting_blas.acquire(blocking=False):
+            stack.callback(_limiting_blas.release)
+            stack.enter_context(_blas().limit(limits=1))
+        yield
 
 
 _unpaused: list[Any] = []

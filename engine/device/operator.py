@@ -109,6 +109,10 @@ class _Stored:
     def csr(self) -> sparse.csr_array:
         return self.source.csr if isinstance(self.source, Graph) else self.source
 
+    @property
+    def n_entries(self) -> int:
+        return 2 * self.source.n_edges if self.packed else self.csr.nnz
+
     @cached_property
     def for_vectors(self) -> kernels.linalg.product.Matrix:
         if self.packed:
@@ -121,7 +125,7 @@ class _Stored:
             return kernels.linalg.bit_label_sums(self.for_vectors.words[None], labels, values, k)
         parts = self.csr.indptr[None], self.csr.indices, self.csr.data if self.weighted else ()
         indptr, indices, weights = (
-            np.require(part, dtype, ["C", "W"])
+            kernels.typed(part, dtype)
             for part, dtype in zip(parts, (np.int64, np.int32, np.float64), strict=True)
         )
         return kernels.linalg.sparse_label_sums(indptr, indices, weights, labels, values, k)
@@ -181,6 +185,8 @@ class HostAdjacency(ScaledAdjacency):
         given = {
             name: rows for name in ("scale", "diagonal") if (rows := vars(self)[name]) is not None
         }
+        if not given:
+            return [each.for_vectors for each in self.stored]
         return [
             each.for_vectors._replace(**{name: rows[b] for name, rows in given.items()})
             for b, each in enumerate(self.stored)
@@ -193,7 +199,7 @@ class HostAdjacency(ScaledAdjacency):
             sources, images = np.zeros((2, len(self), product.padded(n)), block.dtype)
             sources[:, :n] = block[..., 0]
             for matrix, source, image in zip(self.matrices, sources, images, strict=True):
-                product.multiply(matrix, source, image, spare=source)
+                product.multiply(matrix, source[None], image[None])
             out = images[:, :n, None]
         else:
             block = block if self.scale is None else block * self.scale[..., None]
@@ -207,7 +213,7 @@ class HostAdjacency(ScaledAdjacency):
         return out
 
     def _label_sums(self, labels: Array, values: Array, k: int) -> Array:
-        labels = np.require(labels, np.int32, ["C", "W"])
+        labels = kernels.typed(labels, np.int32)
         parts = [
             each.label_sums(labels[b : b + 1], values[b : b + 1], k)
             for b, each in enumerate(self.stored)

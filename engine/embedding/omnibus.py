@@ -5,10 +5,11 @@ from typing import Any
 
 from engine.arrays import namespace_of
 from engine.device.batch import as_batch
-from engine.embedding.operators import Gram, Omnibus, operator_of
+from engine.embedding.operators import operator_of
 from engine.embedding.rescaling import rescaled
 from engine.embedding.spectral import Limits, SpectralEmbedding, embed_operator, pairs_needed
 from engine.errors import InputError, check_count
+from engine.linalg.composed import Gram, Omnibus
 from engine.linalg.eigensolver import MAX_PRODUCTS, TOLERANCE, device_for
 from engine.linalg.ritz import Operator
 

@@ -9,12 +9,15 @@ import numpy as np
 from engine.arrays import UserArray, namespace_of, to_numpy
 from engine.device.batch import Batch, as_batch
 from engine.embedding.dimension import elbow, scree_length, usvt_threshold
-from engine.embedding.operators import Gram, operator_of
+from engine.embedding.operators import operator_of
 from engine.embedding.rescaling import Rescaling, rescaled
 from engine.embedding.zero_rows import clear_zero_rows
 from engine.errors import ConvergenceWarning, check_choice, check_count, check_positive
+from engine.linalg.composed import Gram
 from engine.linalg.eigensolver import MAX_PRODUCTS, TOLERANCE, device_for, leading_eigenpairs
 from engine.linalg.ritz import Eigenpairs, Operator
+
+_SHORT_ROW = 8  # NumPy pays for each pass of its inner loop, so shorter rows go column by column.
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,10 @@ def spectral_positions(values: Any, vectors: Any) -> Any:
     lengths = xp.sqrt(abs(values))
     cubes = xp.einsum("bnd,bnd,bnd->bd", vectors, vectors, vectors)
     positions = xp.empty(vectors.shape, dtype=vectors.dtype, device=vectors.device)  # Row-major.
-    return xp.multiply(vectors, xp.where(cubes < 0, -lengths, lengths)[:, None], out=positions)
+    factors = xp.where(cubes < 0, -lengths, lengths)[:, None]
+    if vectors.shape[2] > _SHORT_ROW:
+        return xp.multiply(vectors, factors, out=positions)
+    return xp.multiply(vectors.mT, factors.mT, out=positions.mT).mT
 
 
 def _singular_values(operator: Operator, values: Any) -> Any:
@@ -137,11 +143,12 @@ def _record(
     scree: Any = None,
 ) -> SpectralEmbedding:
     """The public record for solved `pairs`; `scree` may hold further singular values."""
-    _warn_unless_converged(pairs)
+    if not (converged := pairs.converged.all()):
+        _warn_of_failures(pairs)
     xp, singular_values = namespace_of(pairs.values), _singular_values(operator, pairs.values)
     values = (singular_values if isinstance(operator, Gram) else pairs.values)[:, :dim]
     vectors = pairs.vectors[..., :dim]
-    if pairs.converged.all():
+    if converged:
         clear_zero_rows(vectors, values != 0, operator, batch.graphs, tolerance)
     sides = [spectral_positions(values, vectors)]
     if isinstance(operator, Gram):
@@ -160,10 +167,10 @@ def _record(
     )
 
 
-def _warn_unless_converged(pairs: Eigenpairs) -> None:
-    if failures := int((~pairs.converged).sum()):
-        message = (
-            f"the eigensolver did not converge on {failures} of {len(pairs.converged)} graphs "
-            f"(relative residual up to {pairs.residual.max():.1e}); raise max_products"
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+def _warn_of_failures(pairs: Eigenpairs) -> None:
+    message = (
+        f"the eigensolver did not converge on {int((~pairs.converged).sum())} of "
+        f"{len(pairs.converged)} graphs (relative residual up to {pairs.residual.max():.1e}); "
+        "raise max_products"
+    )
+    warnings.warn(message, ConvergenceWarning, stacklevel=5)

@@ -14,8 +14,8 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array, namespace_of, to_numpy
 from engine.device.operator import array_on
-from engine.embedding.operators import Gram
 from engine.graph.graph import Graph
+from engine.linalg.composed import Gram
 from engine.linalg.ritz import Operator
 from engine.randomness import generator
 
@@ -33,7 +33,7 @@ def clear_zero_rows(
     xp, n = namespace_of(vectors), graphs[0].n_nodes
     # A component holds all of a unit eigenvector, or no more than the square of the solver's error.
     limit = min(tolerance**2 * vectors.shape[2] + _ROUND_OFF**2, _LARGEST_MASS)
-    mass = xp.einsum("bnd,bnd,bd->bn", vectors, vectors, used * xp.ones_like(vectors[:, 0]))
+    mass = xp.einsum("bnd,bnd->bn", vectors, vectors if used.all() else vectors * used[:, None])
     doubtful = ((mass > 0) & (mass <= limit)).any(1)
     if not doubtful.any():
         return
@@ -42,11 +42,12 @@ def clear_zero_rows(
         if reached is not None:
             vectors *= reached[..., None]
             return
-    for b in np.flatnonzero(to_numpy(doubtful)).tolist():
+    for b in to_numpy(doubtful).nonzero()[0].tolist():
         own = to_numpy(mass[b]).reshape(-1, n).sum(0)
         members = graphs if len(vectors) == 1 else graphs[b : b + 1]
         light = _light_nodes(members, own, limit, directed=isinstance(operator, Gram))
-        vectors[b][array_on(np.tile(light, operator.n_nodes // n), operator.device)] = 0
+        rows = np.concatenate([light] * (operator.n_nodes // n)).nonzero()[0]
+        vectors[b][array_on(rows, operator.device)] = 0
 
 
 def _light_nodes(graphs: Sequence[Graph], mass: Array, limit: float, directed: bool) -> Array:
@@ -57,9 +58,8 @@ def _light_nodes(graphs: Sequence[Graph], mass: Array, limit: float, directed: b
     if directed:
         links = sparse.block_array([[None, links.T], [links, None]], format="csr")
         mass = np.r_[mass, np.zeros(n)]
-    indptr = np.require(links.indptr, np.int64, ["C", "W"])
-    indices = np.require(links.indices, np.int32, ["C", "W"])
-    return kernels.linalg.light_components(indptr, indices, mass, limit)[:n]
+    pattern = kernels.typed(links.indptr, np.int64), kernels.typed(links.indices, np.int32)
+    return kernels.linalg.light_components(*pattern, mass, limit)[:n]
 
 
 def _reach(operator: Operator, reached: Any) -> Any:

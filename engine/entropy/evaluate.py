@@ -32,7 +32,7 @@ class Scorer:
     def __init__(self, graph: Graph) -> None:
         self.graph, matrix = graph, graph.csr
         parts = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float64)
-        indptr, indices, weights = (np.require(part, kind, ["C", "W"]) for part, kind in parts)
+        indptr, indices, weights = (kernels.typed(part, kind) for part, kind in parts)
         degrees, self._upper_starts = kernels.entropy.degrees_and_upper_starts(
             indptr, indices, weights
         )

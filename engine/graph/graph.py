@@ -74,7 +74,7 @@ class Graph:
     def _adopt(self, matrix: sparse.csr_array) -> None:
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(np.float64)
-        if np.any(np.diff(matrix.indptr) < 0):
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
             raise InputError("the CSR matrix is corrupt: its row offsets decrease")
         scan = kernels.graph.scan_csr(matrix.indptr, matrix.indices, matrix.data)
         if not scan.in_range:

@@ -20,7 +20,8 @@ from engine.errors import check_choice, check_count
 from engine.graph.graph import Graph
 from engine.linalg import lanczos
 from engine.linalg.ritz import Eigenpairs, Goal, Operator, finished, sorted_eigh
-from engine.linalg.tuning import TUNING
+from engine.linalg.tuning import TUNING, usual_products
+from engine.linalg.vector_operator import VectorOperator
 
 if TYPE_CHECKING:
     import torch
@@ -36,8 +37,7 @@ def device_for(
 
     Graphs that make one matrix `together` are no batch.
     """
-    products = TUNING.usual_products + TUNING.usual_products_per_pair * count
-    if gpu := gpu_for(graphs, device, products):
+    if gpu := gpu_for(graphs, device, usual_products(count)):
         return gpu
     batched = not together and len(graphs) >= TUNING.dense_batch and packs_well(graphs)
     return resolve_device("cpu") if batched else None
@@ -47,7 +47,7 @@ def gpu_for(
     graphs: Sequence[Graph], device: "str | torch.device", products: float
 ) -> "torch.device | None":
     """The GPU, if any, for work that costs as much as multiplying each graph by these vectors."""
-    if any(graph.on_gpu is not None for graph in graphs):
+    if device != "auto" or any(graph.on_gpu is not None for graph in graphs):
         return choose_gpu(device)
     entries = sum(
         graph.n_nodes * (graph.n_nodes // 32) if graph.packed else graph.csr.nnz + 8 * graph.n_nodes
@@ -86,7 +86,9 @@ def leading_eigenpairs(
         assert goal.by_magnitude
         parts = subspace.solve(operator, goal) if subspace.suits(n, count) else []
     elif n > TUNING.dense_nodes and count < TUNING.dense_share * n:
-        parts = [_solve_on_host(each, goal, start) for each in _one_by_one(operator)]
+        parts = [
+            lanczos.solve(VectorOperator.of(each), goal, start) for each in _one_by_one(operator)
+        ]
     else:
         parts = []
     if not parts:
@@ -124,18 +126,6 @@ def sparse_eigenpairs(
 
 def _one_by_one(operator: Operator) -> list[Operator]:
     return [operator] if len(operator) == 1 else [operator[b : b + 1] for b in range(len(operator))]
-
-
-def _solve_on_host(operator: Operator, goal: Goal, start: Array | None) -> Eigenpairs:
-    n = operator.n_nodes
-    if isinstance(operator, HostAdjacency):
-        (matrix,) = operator.matrices
-        return lanczos.solve(matrix, n, goal, kernels.linalg.product.nanoseconds(matrix), start)
-
-    def multiply(vector: Array, out: Array) -> None:
-        out[:n], out[n:] = operator.multiply(vector[None, :n, None])[0, :, 0], 0
-
-    return lanczos.solve(multiply, n, goal, TUNING.python_step_nanoseconds + 10 * n, start)
 
 
 def _solve_densely(operator: Operator, goal: Goal) -> Eigenpairs:

@@ -13,6 +13,7 @@ If it finds a leading value instead, that pair is locked too, and another run fo
 """
 
 import math
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,14 +21,24 @@ import numpy as np
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.device.selection import check_fits
-from engine.linalg.ritz import TINY, VALUES_ONLY_SLACK, Eigenpairs, Goal, finished, rayleigh_ritz
-from engine.linalg.tuning import TUNING
+from engine.linalg import wide
+from engine.linalg.ritz import (
+    TINY,
+    VALUES_ONLY_SLACK,
+    Eigenpairs,
+    Goal,
+    finished,
+    rayleigh_ritz,
+    whitening,
+)
+from engine.linalg.tuning import TUNING, usual_products
+from engine.linalg.vector_operator import VectorOperator
 
-_CHUNK_ENTRIES = 1 << 16  # Rows are mixed in place, this much of them at a time.
 _LEAST_WIDTH = 8  # `max_products` counts products with a block at least this wide.
 _IMPROVEMENT = 2e-8  # A value that rises by a smaller share has only met its equal.
 _NARROWEST_WINDOW, _WIDEST_WINDOW = 16, 10_000  # In eps of the norm.
 _INSEPARABLE = 1e5  # In eps too: vectors found one by one for closer values could be parallel.
+_NEARLY_ORTHONORMAL = 2e-4  # Its fourth power is round-off.
 _EPS = float(np.finfo(np.float64).eps)
 
 
@@ -37,28 +48,27 @@ class _Locked(NamedTuple):
     residuals: Array
 
 
-def solve(
-    operator: Any, n: int, goal: Goal, nanoseconds: float, start: Array | None = None
-) -> Eigenpairs:
-    """`operator` is what `kernels.linalg.lanczos.advance` takes; a product costs `nanoseconds`.
-
-    The columns of `start`, (n, k), are guesses at the eigenvectors.
-    """
-    solver = _Solver(operator, n, goal, nanoseconds)
+def solve(operator: VectorOperator, goal: Goal, start: Array | None = None) -> Eigenpairs:
+    """The columns of `start`, (n, k), are guesses at the eigenvectors."""
+    solver, n = _Solver(operator, goal), operator.n
     guess = None if start is None else (start / _lengths(start.T)).sum(1)
-    for dtype in (np.float32, np.float64)[goal.tolerance < TUNING.finest_float32 :]:
-        found, converged = solver.search(dtype, guess)
-        if converged or (solver.products_left <= 0 and len(found.values) >= goal.n_pairs):
-            break
-        guess = found.vectors[: goal.n_pairs, :n].sum(0)
+    with kernels.serial_blas() if solver.threads > 1 else nullcontext():
+        for dtype in (np.float32, np.float64)[goal.tolerance < TUNING.finest_float32 :]:
+            found, converged = solver.search(dtype, guess)
+            if converged or (solver.products_left <= 0 and len(found.values) >= goal.n_pairs):
+                break
+            guess = found.vectors[: goal.n_pairs, :n].sum(0)
     values, vectors, residuals = (part[None, : goal.n_pairs] for part in found)
     return finished(values, vectors[..., :n].mT, residuals, np.array([converged]))
 
 
 class _Solver:
-    def __init__(self, operator: Any, n: int, goal: Goal, nanoseconds: float) -> None:
-        self.operator, self.n, self.goal = operator, n, goal
-        self.step = nanoseconds + n * (0.5 + goal.n_pairs / 16)  # With its reorthogonalisation.
+    def __init__(self, operator: VectorOperator, goal: Goal) -> None:
+        self.operator, self.n, self.goal = operator, operator.n, goal
+        # With its reorthogonalisation.
+        self.step = operator.nanoseconds + operator.n * (0.5 + goal.n_pairs / 16)
+        long = self.step * usual_products(goal.n_pairs) > TUNING.team_nanoseconds
+        self.threads = kernels.thread_count() if long else 1
         self.products_left = goal.max_products * max(goal.n_pairs, _LEAST_WIDTH)
         self.most = goal.n_pairs + max(8, goal.n_pairs // 4)  # With those that nearly tie.
         self.norm = 0.0  # Roughly the operator's.
@@ -68,13 +78,13 @@ class _Solver:
         """The pairs found at this precision, and whether they meet the goal."""
         steps, count = kernels.linalg.lanczos, self.goal.n_pairs
         basis, fruitless = self._empty_basis(dtype), 0
-        locked = _Locked(np.empty(0), np.empty((0, basis.shape[1])), np.empty(0))
+        locked = _Locked(np.empty(0), np.empty((0, basis.rows.shape[1])), np.empty(0))
         while True:
             ending, vectors = self._run(basis, locked, guess)
             if ending == steps.NOTHING_NEW:
                 return locked, len(locked.values) >= count
             before, guess = self._keys(locked.values[:count]), None
-            locked = self._lock(locked, vectors)
+            locked = self._lock(vectors)
             complete = len(locked.values) >= count
             if ending == steps.STOPPED and complete:
                 return locked, False
@@ -91,14 +101,14 @@ class _Solver:
     def _keys(self, values: Array) -> Array:
         return abs(values) if self.goal.by_magnitude else values
 
-    def _empty_basis(self, dtype: type) -> Array:
-        """Room for the locked rows, a run and a spare row. Rows never reached cost no memory."""
+    def _empty_basis(self, dtype: type) -> Any:
+        """Room for the locked rows and a run."""
         n, count, row_bytes = self.n, self.goal.n_pairs, self.n * np.dtype(dtype).itemsize
         rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * count
         rows = max(min(rows + self.most, TUNING.basis_bytes // row_bytes), 3 * self.most + 16)
-        rows, work = min(n, rows) + 2, f"finding {count} eigenvectors of {n:,} nodes"
-        check_fits(work, rows * row_bytes + 3 * 8 * n * count)  # `_lock` holds three blocks.
-        return kernels.linalg.product.empty_vectors(rows, n, dtype)
+        rows, work = min(n, rows) + 1, f"finding {count} eigenvectors of {n:,} nodes"
+        check_fits(work, rows * row_bytes + 3 * 8 * n * count)  # `_lock` holds up to three blocks.
+        return kernels.linalg.basis.new_basis(rows, n, dtype)
 
     def _accurate(self, locked: _Locked) -> bool:
         """Whether the true residuals bear out the run's estimates."""
@@ -108,37 +118,51 @@ class _Solver:
         floor = 16 * _EPS * math.sqrt(self.n) * sizes.max()
         return bool((locked.residuals[: self.goal.n_pairs] <= limits + floor).all())
 
-    def _run(self, basis: Array, locked: _Locked, guess: Array | None) -> tuple[int, Array]:
-        """Why one run ended, and the Ritz vectors that it has to offer."""
+    def _run(self, basis: Any, locked: _Locked, guess: Array | None) -> tuple[int, Array]:
+        """Why one run ended, and the locked vectors followed by the run's Ritz vectors."""
         steps, first = kernels.linalg.lanczos, len(locked.values)
-        goal = self._goal_of_run(basis.dtype, locked)
-        run = self._start(basis, locked, guess, goal)
-        compiled = (
-            not callable(self.operator)
-            and basis.dtype == np.float32  # float64 is too rare to compile the loop again.
-            and self.step < TUNING.threaded_nanoseconds
-        )
-        row, full = first, len(basis) - 2
+        rows = basis.rows[: -kernels.linalg.basis.SPARE_ROWS]
+        goal = self._goal_of_run(rows.dtype, locked)
+        run = self._start(rows, locked, guess, goal)
+        end, full = first, len(rows) - 1
         while True:
-            stop = min(full, max(row + max(self.products_left, 1), self.goal.n_pairs))
-            ending, end = steps.advance(self.operator, run, goal, row, stop, compiled)
+            row, stop = end, min(full, max(end + max(self.products_left, 1), self.goal.n_pairs))
+            ending, end, values, coordinates = self._advance(basis, run, goal, row, stop)
             self.products_left -= end - row
-            if ending != steps.STOPPED or self.products_left <= 0:
+            if ending != steps.STOPPED or (self.products_left <= 0 and end == stop):
                 break
-            row = self._restart(run, end, goal)
+            if end == full:
+                end = self._restart(rows, run, end, goal)
         if ending == steps.NOTHING_NEW:
-            return ending, basis[:0]
+            return ending, rows[:0]
 
-        _, _, values, coordinates = steps.examine(
-            run.alphas[:end], run.betas[:end], first, goal, True
-        )
-        self.norm = abs(run.alphas[:end]).max() + run.betas[:end].max()
-        ordered = np.sort(values)
-        if (ordered[1:] - ordered[:-1] < _INSEPARABLE * _EPS * self.norm).any():
+        alphas, betas = run.alphas[:end], run.betas[:end]
+        if ending != steps.CONVERGED:
+            _, _, values, coordinates = steps.examine(alphas, betas, first, goal, True)
+        self.norm, closest = steps.spread(alphas, betas, values)
+        if closest < _INSEPARABLE * _EPS * self.norm:
             coordinates = self._ritz_pairs(run, end)[1][:, : len(values)].T
-        if basis.dtype == np.float64:  # The loss of orthogonality is well above this round-off.
-            coordinates = coordinates @ _orthonormaliser(basis[first:end])
-        return ending, coordinates.astype(basis.dtype) @ basis[first:end]
+        if rows.dtype == np.float64:  # The loss of orthogonality is well above this round-off.
+            coordinates = coordinates @ wide.orthonormaliser(rows[first:end])
+        vectors = np.empty((first + len(values), rows.shape[1]))
+        vectors[:first] = locked.vectors
+        wide.mix(coordinates, rows[first:end], vectors[first:])
+        return ending, vectors
+
+    def _advance(self, basis: Any, run: Any, goal: Any, row: int, stop: int) -> Any:
+        """One call of the kernel, short enough for Ctrl-C to be noticed."""
+        factors, windows = self.operator.factors, len(basis.dots)
+        shared = self.step  # Of this call's time, what threads can share.
+        if factors.n_factors:
+            stop = min(stop, row + 1 + int(TUNING.call_nanoseconds / self.step))
+        else:
+            self.operator.multiply(basis.rows[row : row + 1], basis.rows[row + 1 : row + 2])
+            stop, shared = row + 1, (self.step - self.operator.nanoseconds) / TUNING.wake_steps
+        size = max(1, min(self.threads, windows, int(shared / TUNING.member_nanoseconds)))
+        parts = min(windows, size * (1 + int(shared / size / TUNING.part_nanoseconds)), 8 * size)
+        helper = kernels.linalg.basis.help_with_passes
+        with kernels.team.gathered(size, parts, helper, factors, basis) as board:
+            return kernels.linalg.lanczos.advance(board, factors, basis, run, goal, row, stop)
 
     def _goal_of_run(self, dtype: np.dtype, locked: _Locked) -> Any:
         goal, eps, least = self.goal, float(np.finfo(dtype).eps), -math.inf
@@ -173,24 +197,12 @@ class _Solver:
         lean = np.empty(0) if guess is None else guess / _lengths(guess) / TUNING.random_share
         kernels.linalg.lanczos.start_vector(basis, first, n, self.runs, lean)
 
-        alphas, betas, noise = np.zeros((3, len(basis)))
-        alphas[:first] = locked.values
+        # A random unit vector has a component below p / √n with a chance below p.
+        least = TUNING.miss_tie / math.sqrt(n), TUNING.miss_copy / math.sqrt(n)
         # A locked vector's residual leaks into each step, by its overlap with a random direction.
-        noise[:first] = goal.round_off * abs(locked.values) + locked.residuals * (4 / math.sqrt(n))
-        suspects, components = np.empty(0), np.empty((2, 0))
-        if first >= goal.n_pairs:
-            keys = self._keys(locked.values[: goal.n_pairs])
-            last = max(keys[-1], goal.least)
-            ties = [last, -last] if goal.both_ends else [last]
-            suspects = np.concatenate([ties, locked.values[: goal.n_pairs][keys > last]])
-            # A random unit vector has a component below p / √n with a chance below p.
-            components = np.zeros((2, len(suspects)))
-            components[first & 1] = TUNING.miss_copy / math.sqrt(n)
-            components[first & 1, : len(ties)] = TUNING.miss_tie / math.sqrt(n)
-        overlaps = np.full(len(basis), goal.round_off)
-        return kernels.linalg.lanczos.Run(
-            basis, alphas, betas, noise, overlaps, first, suspects, components
-        )
+        leaks = locked.residuals * (4 / math.sqrt(n))
+        state = kernels.linalg.lanczos.new_state(len(basis), locked.values, leaks, goal, *least)
+        return kernels.linalg.lanczos.Run(first, *state)
 
     def _ritz_pairs(self, run: Any, end: int) -> tuple[Array, Array]:
         """All of the run's, leading one first, with the coordinates as columns."""
@@ -202,7 +214,7 @@ class _Solver:
         order = np.argsort(-self._keys(values), kind="stable")
         return values[order], columns[:, order]
 
-    def _restart(self, run: Any, end: int, goal: Any) -> int:
+    def _restart(self, rows: Array, run: Any, end: int, goal: Any) -> int:
         """Shrink the run to its leading Ritz vectors and its next vector, whose row is returned."""
         from scipy.linalg import hessenberg
 
@@ -221,51 +233,43 @@ class _Solver:
         mixing = np.zeros((keep + 1, size + 1))
         mixing[:keep, :size], mixing[keep, size] = (columns @ turn[1:, :0:-1]).T, 1
         # The tridiagonal matrix describes the basis as Gram–Schmidt would leave it (Simon).
-        mixing = (mixing @ _orthonormaliser(run.basis[: end + 1])[first:]).astype(run.basis.dtype)
-        for chunk in _chunks(run.basis[: end + 1]):
-            chunk[first : row + 1] = mixing @ chunk
+        mixing = mixing @ wide.orthonormaliser(rows[: end + 1])[first:]
+        wide.mix(mixing, rows[: end + 1], rows[first : row + 1])
 
         run.noise[first:row], run.overlaps[:] = run.noise[first:end].max(), goal.round_off
+        run.checks[:] = row + 4, 0
         latest = run.components[end & 1].copy()
         with np.errstate(all="ignore"):  # A suspect that is a Ritz value is never ruled out.
             ratios = (1 / (run.suspects[:, None] - values)) @ (couplings * turn[1:, 1])
             run.components[row & 1], run.components[1 - (row & 1)] = latest, latest * ratios
         return row
 
-    def _lock(self, locked: _Locked, fresh: Array) -> _Locked:
-        """The leading Ritz pairs in the span of the locked and the fresh vectors."""
-        vectors = np.concatenate([locked.vectors, fresh])
+    def _lock(self, vectors: Array) -> _Locked:
+        """The leading Ritz pairs in the span of these rows, which are overwritten."""
         images = np.empty_like(vectors)
-        if callable(self.operator):
-            for vector, image in zip(vectors, images, strict=True):
-                self.operator(vector, image)
-        else:
-            kernels.linalg.product.multiply_rows(self.operator, vectors, images)
-        products = (vectors @ vectors.T)[None], (vectors @ images.T)[None]
-        values, rotation = rayleigh_ritz(*products, _EPS, self.goal.by_magnitude)
+        self.operator.multiply(vectors, images)
+        gram, projection = wide.products(vectors, vectors, images)[:, None]
+        values, rotation = rayleigh_ritz(_whitening(gram), projection, self.goal.by_magnitude)
         values, mixing = values[0, : self.most], np.ascontiguousarray(rotation[0].T[: self.most])
-        squares = np.zeros(len(values))
-        for part, image_part in zip(_chunks(vectors), _chunks(images), strict=True):
-            part[: len(values)] = turned = mixing @ part
-            errors = mixing @ image_part
+
+        def squared_errors(columns: slice) -> Array:
+            vectors[: len(values), columns] = turned = mixing @ vectors[:, columns]
             turned *= values[:, None]
-            errors -= turned
-            squares += np.vecdot(errors, errors)
+            turned -= mixing @ images[:, columns]
+            return np.vecdot(turned, turned)
+
+        squares = wide.summed(squared_errors, vectors, 2 * len(values))
         return _Locked(values, vectors[: len(values)], np.sqrt(squares))
+
+
+def _whitening(gram: Array) -> Array:
+    """Ritz vectors are nearly orthonormal as a rule, and then a series gives gram^-½."""
+    identity = np.eye(gram.shape[1])
+    excess = gram - identity
+    if np.vdot(excess, excess) > _NEARLY_ORTHONORMAL**2:
+        return whitening(gram, _EPS)
+    return identity - excess @ (identity / 2 - excess @ (3 / 8 * identity - 5 / 16 * excess))
 
 
 def _lengths(rows: Array) -> Array:
     return np.sqrt(np.vecdot(rows, rows)) + TINY
-
-
-def _chunks(rows: Array) -> list[Array]:
-    width = max(256, _CHUNK_ENTRIES // len(rows))
-    return [rows[:, at : at + width] for at in range(0, rows.shape[1], width)]
-
-
-def _orthonormaliser(rows: Array) -> Array:
-    """The lower triangular L for which L · rows is orthonormal, if the rows nearly are."""
-    gram = np.zeros((len(rows),) * 2)
-    for chunk in _chunks(rows):
-        gram += chunk @ chunk.T
-    return np.linalg.inv(np.linalg.cholesky(gram))

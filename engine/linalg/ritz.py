@@ -42,9 +42,9 @@ class Eigenpairs(NamedTuple):
 
 def finished(values: Any, vectors: Any, residuals: Any, converged: Any) -> Eigenpairs:
     """The record, from each pair's own residual."""
-    xp = namespace_of(values)
-    largest = xp.amax(abs(values), 1)
-    values = xp.where(abs(values) > _ZERO * largest[:, None], values, 0.0)
+    xp, sizes = namespace_of(values), abs(values)
+    largest = xp.amax(sizes, 1)
+    values = xp.where(sizes > _ZERO * largest[:, None], values, 0.0)
     return Eigenpairs(values, vectors, xp.amax(residuals, 1) / (largest + TINY), converged)
 
 
@@ -65,11 +65,8 @@ def whitening(gram: Any, eps: float) -> Any:
     return unit[..., None] * vectors / xp.sqrt(values.clip(min=eps))[:, None]
 
 
-def rayleigh_ritz(
-    gram: Any, projection: Any, eps: float, by_magnitude: bool = True
-) -> tuple[Any, Any]:
-    """The Ritz values, and R for which X R holds the Ritz vectors, from XᵀX and XᵀM X."""
-    basis = whitening(gram, eps)
+def rayleigh_ritz(basis: Any, projection: Any, by_magnitude: bool = True) -> tuple[Any, Any]:
+    """The Ritz values, and R for which X R holds the Ritz vectors, from a whitening and XᵀM X."""
     projected = basis.mT @ projection @ basis
     values, rotation = sorted_eigh((projected + projected.mT) / 2, by_magnitude)
     return values, basis @ rotation

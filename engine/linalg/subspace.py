@@ -165,7 +165,8 @@ def _iterate(
 def _ritz_pairs(operator: Operator, block: Tensor) -> _Ritz:
     images = operator.multiply(block)
     products = kernels.device.inner(block, block), kernels.device.inner(block, images)
-    values, rotation = rayleigh_ritz(*products, torch.finfo(block.dtype).eps)
+    gram, projection = products
+    values, rotation = rayleigh_ritz(whitening(gram, torch.finfo(block.dtype).eps), projection)
     vectors, images = (kernels.device.mix(each, rotation, spent=True) for each in (block, images))
     errors = kernels.device.mix(vectors, values.diag_embed(), subtract_from=images)
     residuals = kernels.device.inner(errors, errors).diagonal(dim1=1, dim2=2).sqrt()

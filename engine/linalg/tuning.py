@@ -13,13 +13,18 @@ class Tuning(NamedTuple):
     # From this many dense graphs on, subspace iteration takes the batch. It is only a quarter
     # quicker at n = 1,500, which for a few graphs does not repay importing torch.
     dense_batch: int = 8
-    # To judge whether a GPU pays: the products of a usual solve, and their cost an entry.
+    # To judge whether a GPU or threads pay: the products of a usual solve, and their cost an entry.
     usual_products: int = 60
     usual_products_per_pair: int = 12
     entry_nanoseconds: float = 1.0
     python_step_nanoseconds: float = 50_000  # Of an operator composed in Python.
-    # A longer step repays waking threads from Python; shorter ones run in one compiled call.
-    threaded_nanoseconds: float = 300_000
+    team_nanoseconds: float = 2.5e6  # A shorter usual solve does not repay waking threads.
+    # Each thread needs this much of a step to repay the traffic between their caches, and this
+    # many times as much if it is woken for one step. Longer shares are cut into parts of this size.
+    member_nanoseconds: float = 3000
+    wake_steps: int = 25
+    part_nanoseconds: float = 50_000
+    call_nanoseconds: float = 1e9  # Of compiled steps, between chances for Ctrl-C.
     # A basis has at most this many rows, and this many more a wanted pair: a restart costs their
     # square. It is held to these bytes, if that leaves about four rows a pair.
     basis_rows: int = 400
@@ -47,3 +52,7 @@ class Tuning(NamedTuple):
 
 
 TUNING = Tuning()
+
+
+def usual_products(n_pairs: int) -> int:
+    return TUNING.usual_products + TUNING.usual_products_per_pair * n_pairs

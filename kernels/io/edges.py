@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime import Array, jit, run_tasks
+from ..runtime import Array, jit, run_tasks, typed
 
 _DIGIT_BITS = 11
 _BUCKET_ENTRIES, _MAX_BUCKET_BITS, _PIECES = 1 << 14, 10, 8
@@ -129,7 +129,7 @@ def assemble(
     is symmetric, and a pair listed in both directions keeps the larger weight.
     """
     listed = np.empty(0) if weights is None else weights
-    sources, targets, listed = (np.require(x, None, ["C", "W"]) for x in (sources, targets, listed))
+    sources, targets, listed = (typed(x, None) for x in (sources, targets, listed))
     bits, cost = (n_nodes - 1).bit_length(), 10 * len(sources)
     shift = max(0, bits - min(_MAX_BUCKET_BITS, (len(sources) // _BUCKET_ENTRIES).bit_length() + 1))
     counts = np.zeros((_PIECES, (n_nodes - 1 >> shift) + 1), np.int64)

@@ -1,7 +1,7 @@
 """Loops of the host's eigensolver and adjacency operator."""
 
-from . import lanczos, product
+from . import basis, lanczos, product
 from .components import light_components
 from .label_sums import bit_label_sums, sparse_label_sums
 
-__all__ = ["bit_label_sums", "lanczos", "light_components", "product", "sparse_label_sums"]
+__all__ = ["basis", "bit_label_sums", "lanczos", "light_components", "product", "sparse_label_sums"]

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import simd
-from ..runtime import Array, jit, run_tasks
+from ..runtime import Array, inline, jit, run_tasks, typed, uncounted
 from ..simd import LANES_8, LANES_32
 
-WINDOW = 2048  # The rows of one task.
+_WINDOW = 2048  # The most rows in one task.
 _PIECE = 128  # Bounds the padding that a hub causes, and the terms in one float32 sum.
 _NO_WORDS, _NO_INDICES = np.empty((0, 0), np.int32), np.empty(0, np.uint32)
 NO_VALUES = np.empty(0)
@@ -25,6 +25,7 @@ class Matrix(NamedTuple):
     """What a matrix lacks is empty."""
 
     n: int
+    window: int  # The rows of each but the last.
     words: Array  # (⌈n/32⌉, n), as `graph.bits` packs them; or else the next five.
     origins: Array  # (windows, 2): each window's first slice and first entry.
     lengths: Array  # Of each slice. A zero ends a window.
@@ -37,6 +38,15 @@ class Matrix(NamedTuple):
 
 def padded(n: int) -> int:
     return (n // 32 + 1) * 32
+
+
+def window_rows(n: int) -> int:
+    """Equal windows, in an even number if there is room, so that two threads can share them."""
+    return 32 * -(-n // (64 * -(-n // (2 * _WINDOW))))
+
+
+def window_count(n: int) -> int:
+    return -(-n // window_rows(n))
 
 
 def empty_vectors(count: int, n: int, dtype: type) -> Array:
@@ -54,18 +64,22 @@ def nanoseconds(matrix: Matrix) -> float:
 
 def from_words(words: Array) -> Matrix:
     no_origins = np.empty((0, 2), np.int64)
-    indices = (_NO_INDICES,) * 3
-    return Matrix(words.shape[1], np.ascontiguousarray(words), no_origins, *indices, NO_VALUES)
+    n, slices = words.shape[1], (no_origins, _NO_INDICES, _NO_INDICES, _NO_INDICES, NO_VALUES)
+    return Matrix(n, window_rows(n), np.ascontiguousarray(words), *slices)
+
+
+NO_MATRIX = from_words(np.empty((0, 1), np.int32))
 
 
 def from_csr(indptr: Array, indices: Array, weights: Array | None) -> Matrix:
     """A square matrix; without `weights`, every entry is 1."""
     n, entries = len(indptr) - 1, int(indptr[-1])
-    windows = -(-n // WINDOW)
+    windows = window_count(n)
     # Sorted pieces need at most 8 _PIECE entries of padding a window, so nothing is counted first.
     slices, size = (n + entries // _PIECE) // 8 + 3 * windows, entries + 8 * _PIECE * windows
     matrix = Matrix(
         n,
+        window_rows(n),
         _NO_WORDS,
         origins=np.empty((windows, 2), np.int64),
         lengths=np.zeros(slices, np.uint32),
@@ -73,8 +87,8 @@ def from_csr(indptr: Array, indices: Array, weights: Array | None) -> Matrix:
         columns=np.empty(size, np.uint32),
         weights=NO_VALUES if weights is None else np.empty(size),
     )
-    values = NO_VALUES if weights is None else np.require(weights, np.float64, ["C", "W"])
-    pattern = np.require(indptr, np.int64, ["C", "W"]), np.require(indices, np.int32, ["C", "W"])
+    values = NO_VALUES if weights is None else typed(weights, np.float64)
+    pattern = typed(indptr, np.int64), typed(indices, np.int32)
     run_tasks(_slice, windows, entries + 8 * n, *pattern, values, matrix)
     return matrix
 
@@ -87,7 +101,7 @@ def _slice(
     # This is 8. Given the constant, LLVM would copy with scatter instructions, which are slow.
     stride = len(matrix.rows) // len(matrix.lengths)
     for window in range(start, stop):
-        first, last = window * WINDOW, min(window * WINDOW + WINDOW, n)
+        first, last = window * matrix.window, min((window + 1) * matrix.window, n)
         slot = (first + indptr[first] // _PIECE) // 8 + 3 * window
         at = indptr[first] + 8 * _PIECE * window
         matrix.origins[window, 0], matrix.origins[window, 1] = slot, at
@@ -129,93 +143,71 @@ def _slice(
             slot, at = slot + 1, at + 8 * longest
 
 
-@jit
-def scaled(matrix: Matrix, vector: Array, spare: Array) -> Array:
-    """S x, in `spare` unless there is no S."""
-    scale = matrix.scale
-    if not scale.size:
-        return vector
+@inline
+def scale_into(scale: Array, vector: Array, out: Array) -> None:
+    """S x, unless `scale` is empty."""
     for i in range(len(scale)):
-        spare[i] = scale[i] * vector[i]
-    for i in range(len(scale), len(spare)):
-        spare[i] = 0
-    return spare
+        out[i] = scale[i] * vector[i]
+    for i in range(len(scale), len(out) if scale.size else 0):
+        out[i] = 0
 
 
-@jit
-def multiply_windows(start: int, stop: int, matrix: Matrix, source: Array, out: Array) -> None:
-    """These windows of S (A + D) `source`."""
-    n, words, origins, lengths, rows, columns, weights, scale, diagonal = matrix
-    sums, wide_sums = np.empty(8, out.dtype), np.empty(8)
-    for window in range(start, stop):
-        first, last = window * WINDOW, min(window * WINDOW + WINDOW, n)
-        part = out[first : len(out) if last == n else last]
-        for i in range(len(part)):
-            part[i] = 0
-        if words.size:
-            zero = simd.zeros(out, LANES_32)
-            for w in range(first // 32, -(-last // 32)):
-                for origin in range(0, n, _PIECE):
-                    # By symmetry, word j lists which of these 32 rows neighbour j.
-                    links, terms, total = words[w, origin : origin + _PIECE], source[origin:], zero
-                    for j in range(len(links)):
-                        total = simd.where_bits(links[j], total + terms[j], total)
-                    simd.store(out, 32 * w, simd.load(out, 32 * w, LANES_32) + total)
-        else:
-            slot, at = origins[window, 0], origins[window, 1]
-            while lengths[slot]:
-                end = at + 8 * np.int64(lengths[slot])
-                if weights.size:
-                    wide = simd.zeros(weights, LANES_8)
-                    for entry in range(at, end, 8):
-                        found = simd.widen(simd.gather(source, columns, entry, LANES_8))
-                        wide += found * simd.load(weights, entry, LANES_8)
-                    simd.store(wide_sums, 0, wide)
-                    for lane in range(8):
-                        sums[lane] = wide_sums[lane]
-                else:
-                    plain = simd.zeros(source, LANES_8)
-                    for entry in range(at, end, 8):
-                        plain += simd.gather(source, columns, entry, LANES_8)
-                    simd.store(sums, 0, plain)
-                for lane in range(8):
-                    out[rows[np.uint64(8 * slot + lane)]] += sums[lane]
-                slot, at = slot + 1, end
-        if diagonal.size:
-            loops, own = diagonal[first:last], source[first:last]
-            for i in range(len(loops)):
-                part[i] += loops[i] * own[i]
-        factors = scale[first:last]
-        for i in range(len(factors)):
-            part[i] *= factors[i]
-
-
-@jit
-def multiply_alone(matrix: Matrix, vector: Array, out: Array, spare: Array) -> None:
-    """The product, on one thread."""
-    source = scaled(matrix, vector, spare)
-    multiply_windows(np.int64(0), -(-matrix.n // WINDOW), matrix, source, out)
-
-
-@jit
-def _multiply_rows(start: int, stop: int, matrix: Matrix, vectors: Array, out: Array) -> None:
-    spare = np.empty(vectors.shape[1])
-    for row in range(start, stop):
-        multiply_alone(matrix, vectors[row], out[row], spare)
-
-
-def multiply_rows(matrix: Matrix, vectors: Array, out: Array) -> None:
-    """The product with each float64 row. Threads share rows or windows, whichever are more."""
-    if len(vectors) * WINDOW >= matrix.n:
-        cost = len(vectors) * nanoseconds(matrix)
-        run_tasks(_multiply_rows, len(vectors), cost, matrix, vectors, out)
+@uncounted
+def multiply_window(matrix: Matrix, window: int, source: Array, out: Array) -> None:
+    """One window of S (A + D) `source`."""
+    n, height, words, origins, lengths, rows, columns, weights, scale, diagonal = matrix
+    first, last = window * height, min((window + 1) * height, n)
+    part = out[first : len(out) if last == n else last]
+    for i in range(len(part)):
+        part[i] = 0
+    if words.size:
+        zero = simd.zeros(out, LANES_32)
+        for w in range(first // 32, -(-last // 32)):
+            for origin in range(0, n, _PIECE):
+                # By symmetry, word j lists which of these 32 rows neighbour j.
+                links, terms, total = words[w, origin : origin + _PIECE], source[origin:], zero
+                for j in range(len(links)):
+                    total = simd.where_bits(links[j], total + terms[j], total)
+                simd.store(out, 32 * w, simd.load(out, 32 * w, LANES_32) + total)
     else:
-        spare = np.empty(vectors.shape[1])
-        for vector, image in zip(vectors, out, strict=True):
-            multiply(matrix, vector, image, spare)
+        slot, at = origins[window, 0], origins[window, 1]
+        while lengths[slot]:
+            end = at + 8 * np.int64(lengths[slot])
+            if weights.size:
+                wide = simd.zeros(weights, LANES_8)
+                for entry in range(at, end, 8):
+                    found = simd.widen(simd.gather(source, columns, entry, LANES_8))
+                    wide += found * simd.load(weights, entry, LANES_8)
+                for lane in range(8):
+                    out[rows[np.uint64(8 * slot + lane)]] += simd.lane(wide, lane)
+            else:
+                plain = simd.gather(source, columns, at, LANES_8)
+                for entry in range(at + 8, end, 8):
+                    plain += simd.gather(source, columns, entry, LANES_8)
+                for lane in range(8):
+                    out[rows[np.uint64(8 * slot + lane)]] += simd.lane(plain, lane)
+            slot, at = slot + 1, end
+    if diagonal.size:
+        loops, own = diagonal[first:last], source[first:last]
+        for i in range(len(loops)):
+            part[i] += loops[i] * own[i]
+    factors = scale[first:last]
+    for i in range(len(factors)):
+        part[i] *= factors[i]
 
 
-def multiply(matrix: Matrix, vector: Array, out: Array, spare: Array) -> None:
-    """The product, on as many threads as pay."""
-    source = scaled(matrix, vector, spare) if matrix.scale.size else vector
-    run_tasks(multiply_windows, -(-matrix.n // WINDOW), nanoseconds(matrix), matrix, source, out)
+@jit
+def _multiply_windows(start: int, stop: int, matrix: Matrix, vectors: Array, out: Array) -> None:
+    """A task is one window of one row."""
+    windows, spare = -(-matrix.n // matrix.window), np.empty_like(out[0])
+    for task in range(start, stop):
+        row, window = divmod(task, windows)
+        if task == start or not window:
+            scale_into(matrix.scale, vectors[row], spare)
+        multiply_window(matrix, window, spare if matrix.scale.size else vectors[row], out[row])
+
+
+def multiply(matrix: Matrix, vectors: Array, out: Array) -> None:
+    """The product with each row, on as many threads as pay."""
+    tasks, cost = len(vectors) * window_count(matrix.n), len(vectors) * nanoseconds(matrix)
+    run_tasks(_multiply_windows, tasks, cost, matrix, vectors, out)

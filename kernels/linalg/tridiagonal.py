@@ -4,6 +4,8 @@
 the Lanczos steps between two checks; these loops bisect for eight eigenvalues at a time.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .. import simd
@@ -11,6 +13,9 @@ from ..runtime import Array, inline, jit
 from ..simd import LANES_8
 
 _TINY = 1e-300  # Keeps 0 / 0 out of a Sturm sequence, which passes through infinity unharmed.
+# Couplings this small, as a share of the norm, move no value. With them, minors stay within
+# float64 for this many rows.
+_LEAST_SQUARE, _RESCALE_ROWS = 1e-36, 16
 HALVINGS = 54
 
 
@@ -27,28 +32,42 @@ def count_outside(alphas: Array, betas: Array, limit: float) -> tuple[int, int]:
     return below, above
 
 
+@inline
+def _sign_agreements(diagonal: Array, squares: Array, points: Any) -> Any:
+    """Σ sign(pᵢ) sign(pᵢ₋₁) over the leading minors p of the matrix less each point.
+
+    Unlike the pivots, the minors need no division, which would set the pace.
+    """
+    total = older = simd.zeros(diagonal, LANES_8)
+    minor = sign = total + 1.0
+    for origin in range(0, len(diagonal), _RESCALE_ROWS):
+        for i in range(origin, min(origin + _RESCALE_ROWS, len(diagonal))):
+            at = np.uint64(i)
+            older, minor = minor, (diagonal[at] - points) * minor + older * -squares[at]
+            total, sign = total + sign * simd.sign(minor), simd.sign(minor)
+        unit = 1.0 / (minor * sign + older * simd.sign(older))
+        older, minor = older * unit, minor * unit
+    return total
+
+
 @jit
 def eigenvalues(alphas: Array, betas: Array, ranks: Array, bound: float) -> Array:
     """Those of the given `ranks`, from 0 for the lowest. `bound` is at least the norm.
 
     The ranks are floats, and a multiple of 8 in number.
     """
-    values, pivots, counts = np.zeros(len(ranks)), np.empty(len(ranks)), np.empty(len(ranks))
-    zero = simd.zeros(values, LANES_8)
-    for _ in range(HALVINGS):
-        for k in range(len(ranks)):
-            pivots[k], counts[k] = 1.0, 0.0
-        square = 0.0
-        for i in range(len(alphas)):
-            for k in range(0, len(ranks), 8):
-                shifted = alphas[i] - simd.load(values, k, LANES_8)
-                pivot = shifted - square / simd.load(pivots, k, LANES_8)
-                simd.store(pivots, k, pivot)
-                simd.store(counts, k, simd.load(counts, k, LANES_8) + simd.gated(1.0, zero - pivot))
-            square = betas[i] * betas[i] + _TINY
-        bound /= 2
-        for k in range(len(ranks)):
-            values[k] += -bound if counts[k] > ranks[k] else bound
+    size, unit = len(alphas), 1 / (bound + _TINY)
+    values, diagonal, squares = np.zeros(len(ranks)), np.empty(size), np.zeros(size + 1)
+    for i in range(size):
+        diagonal[i], squares[i + 1] = alphas[i] * unit, (betas[i] * unit) ** 2 + _LEAST_SQUARE
+    for k in range(0, len(ranks), 8):
+        point, step = simd.zeros(values, LANES_8), 1.0
+        # With r eigenvalues below a point, the sum of agreements is size − 2r.
+        level = size - 1 - 2 * simd.load(ranks, k, LANES_8)
+        for _ in range(HALVINGS):
+            step /= 2
+            point += step * simd.sign(_sign_agreements(diagonal, squares, point) - level)
+        simd.store(values, k, point * bound)
     return values
 
 

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import svds
 
-from engine import Graph, load_dataset
+from engine import Graph, ase, load_dataset
 from engine.device.adjacency import adjacency_of
 from engine.linalg import lanczos
 from engine.linalg.eigensolver import leading_eigenpairs, sparse_eigenpairs
@@ -109,18 +109,21 @@ def test_a_warm_start_saves_products_and_hides_nothing(monkeypatch):
     check(grown, sparse_eigenpairs(grown, 2, start=np.pad(cold.vectors, [(0, 11), (0, 0)])))
 
 
-def test_threads_change_nothing(tune, threads):
+@pytest.mark.parametrize("directed", [False, True])
+def test_threads_and_the_length_of_calls_change_nothing(directed, tune, threads):
     ends = np.random.default_rng(0).integers(30_000, size=(2, 300_000))
     arcs = sparse.csr_array((1.0 + 40 * (ends[0] < 3), tuple(ends)), (30_000,) * 2)
-    matrix = arcs + arcs.T
-    compiled = sparse_eigenpairs(matrix, 4)
-    tune(threaded_nanoseconds=0)
-    threads(2)
-    shared = sparse_eigenpairs(matrix, 4)
-    np.testing.assert_allclose(shared.values, compiled.values, rtol=1e-12)
-    np.testing.assert_allclose(abs(shared.vectors), abs(compiled.vectors), atol=1e-7)
-    expected = np.sort(abs(eigsh(matrix, 4)[0]))[::-1]
-    np.testing.assert_allclose(abs(shared.values), expected, rtol=1e-9)
+    matrix = arcs if directed else arcs + arcs.T
+    threads(1)
+    alone = ase(matrix, 4)
+    tune(call_nanoseconds=3e6)
+    for count in 2, 7:  # More threads than cores, so that some are late.
+        threads(count)
+        shared = ase(matrix, 4)
+        np.testing.assert_allclose(shared.eigenvalues, alone.eigenvalues, rtol=1e-12)
+        np.testing.assert_allclose(shared.positions, alone.positions, atol=1e-7)
+    expected = np.sort(svds(matrix, 4, rng=0)[1])[::-1]
+    np.testing.assert_allclose(alone.singular_values, expected, rtol=1e-9)
 
 
 def test_a_tolerance_below_round_off_gives_round_off():

@@ -16,7 +16,7 @@ from engine import _kernels as kernels
 from engine.arrays import Array, namespace_of, to_numpy
 from engine.device.operator import array_on
 from engine.inference.power.settings import SETTINGS
-from engine.linalg.ritz import Operator, rayleigh_ritz
+from engine.linalg.ritz import Operator, rayleigh_ritz, whitening
 
 _EPS = float(np.finfo(np.float32).eps)
 
@@ -91,7 +91,7 @@ def _ritz_pairs(operator: Operator, block: Any) -> tuple[Any, Any, Array, Array]
     """The Ritz vectors, their images, their values and their residuals."""
     xp, images = namespace_of(block), operator.multiply(block)
     gram, projection = (to_numpy(block.mT @ each).astype(np.float64) for each in (block, images))
-    values, rotation = rayleigh_ritz(gram, projection, _EPS)
+    values, rotation = rayleigh_ritz(whitening(gram, _EPS), projection)
     rotation = array_on(np.ascontiguousarray(rotation, np.float32), operator.device)
     vectors, images = block @ rotation, images @ rotation
     errors = vectors * array_on(values[:, None].astype(np.float32), operator.device)

@@ -43,7 +43,7 @@ class Copies:
         self._edge_of_entry = _edge_numbers(graph)
         self._n_edges = int(self._edge_of_entry.max()) + 1
         self._parts = [
-            np.require(getattr(matrix, part), dtype, ["C", "W"])
+            kernels.typed(getattr(matrix, part), dtype)
             for part, dtype in (("indptr", np.int64), ("indices", np.int32), ("data", np.float64))
         ]
 

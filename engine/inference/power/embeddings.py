@@ -12,12 +12,13 @@ from engine.arrays import Array, namespace_of, to_numpy
 from engine.device.operator import adjacency_on, array_on
 from engine.embedding.encoder import encode, gee, unit_length
 from engine.embedding.methods import projection
-from engine.embedding.operators import Gram, operator_of
+from engine.embedding.operators import operator_of
 from engine.embedding.spectral import ase
 from engine.graph.graph import Graph
 from engine.inference.power.block_iteration import HostBlocks, Solved, refine
 from engine.inference.power.copies import Copies, Copy
 from engine.inference.power.settings import SETTINGS
+from engine.linalg.composed import Gram
 from engine.linalg.eigensolver import leading_eigenpairs
 from engine.linalg.ritz import Operator
 from engine.randomness import stream_key

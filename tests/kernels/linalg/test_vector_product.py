@@ -8,9 +8,9 @@ from tests.graphs import random_graph
 
 
 def multiplied(matrix, x):
-    vector, out, spare = np.full((3, product.padded(len(x))), np.nan, x.dtype)
+    vector, out = np.full((2, product.padded(len(x))), np.nan, x.dtype)
     vector[: len(x)], vector[len(x) :] = x, 0
-    product.multiply(matrix, vector, out, spare)
+    product.multiply(matrix, vector[None], out[None])
     assert not out[len(x) :].any()
     return out[: len(x)]
 
