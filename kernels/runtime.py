@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .cache import KernelCache
-from .threads import thread_count
+from .threads import limited_to, thread_count
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -88,16 +88,18 @@ def run_tasks(body: Callable[..., Any], n_tasks: int, nanoseconds: float, *args:
     then does not depend on the number of threads.
     """
     shares = int(nanoseconds // _NANOSECONDS_PER_THREAD)
-    if min(n_tasks, shares) <= 1 or (threads := min(thread_count(), n_tasks, shares)) == 1:
+    if min(n_tasks, shares) <= 1 or (allowed := thread_count()) == 1:
         body(0, n_tasks, *args)
         return
+    threads = min(allowed, n_tasks, shares)
     # Long jobs are cut finer than the threads, to even out tasks of unequal cost.
     pieces = min(n_tasks, threads * min(8, 1 + shares // (3 * threads)))
     tickets = itertools.count()
 
     def drain() -> None:
-        while (piece := next(tickets)) < pieces:
-            body(piece * n_tasks // pieces, (piece + 1) * n_tasks // pieces, *args)
+        with limited_to(allowed // threads):
+            while (piece := next(tickets)) < pieces:
+                body(piece * n_tasks // pieces, (piece + 1) * n_tasks // pieces, *args)
 
     helpers = [pool().submit(drain) for _ in range(threads - 1)]
     try:

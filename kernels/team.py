@@ -26,11 +26,17 @@ _SPINS = 200  # Between offers of the core to other threads.
 _YIELD = "sched_yield" if os.name == "posix" else "SwitchToThread"
 
 
-@contextmanager
-def gathered(size: int, n_parts: int, helper: Callable[..., None], *args: Any) -> Iterator[Array]:
-    """A board for jobs of `n_parts`, with `helper(board, member, *args)` on size − 1 threads."""
+def new_board(size: int, n_parts: int) -> Array:
+    """For `size` threads and jobs of `n_parts`. Alone, the leader takes every part."""
     board = np.zeros((_PARTS + n_parts, _ROW), np.int64)
     board[_SIZES, 0] = size
+    return board
+
+
+@contextmanager
+def gathered(size: int, n_parts: int, helper: Callable[..., None], *args: Any) -> Iterator[Array]:
+    """A new board, with `helper(board, member, *args)` on size − 1 threads."""
+    board = new_board(size, n_parts)
     if size > 1:  # Compiled here, where an error is seen and the time is not spent twice.
         board[_JOB, 0] = _DISBANDED
         helper(board, 0, *args)

@@ -15,8 +15,27 @@ _OMP_PAUSE_SOFT = 1
 _MACHINE_CORES = os.cpu_count() or 1
 
 
+class _Task(threading.local):
+    threads = 0  # Its share of them, while this thread is one of several at a task.
+
+
+_task = _Task()
+
+
+@contextmanager
+def limited_to(threads: int) -> Iterator[None]:
+    """Make `thread_count` this for the present thread, since others are at work beside it."""
+    before, _task.threads = _task.threads, threads
+    try:
+        yield
+    finally:
+        _task.threads = before
+
+
 def thread_count() -> int:
     """`OMP_NUM_THREADS`, or else the cores allowed. A program that uses torch sets it there."""
+    if _task.threads:
+        return _task.threads
     asked, torch = _count_in("OMP_NUM_THREADS"), sys.modules.get("torch")
     if torch is None:
         return asked or _allowed_cores()

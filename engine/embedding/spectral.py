@@ -111,6 +111,15 @@ def spectral_positions(values: Any, vectors: Any) -> Any:
     return xp.multiply(vectors.mT, factors.mT, out=positions.mT).mT
 
 
+def sides_of(operator: Operator, values: Any, vectors: Any) -> tuple[Any, list[Any]]:
+    """From the operator's eigenpairs: the graph's values, its positions and any in-positions."""
+    if not isinstance(operator, Gram):
+        return values, [spectral_positions(values, vectors)]
+    xp, values = namespace_of(values), _singular_values(operator, values)
+    incoming, divisors = spectral_positions(values, vectors), xp.where(values > 0, values, xp.inf)
+    return values, [operator.forward.multiply(incoming) / divisors[:, None], incoming]
+
+
 def _singular_values(operator: Operator, values: Any) -> Any:
     if isinstance(operator, Gram):
         return abs(values) ** 0.5 / operator.unit[:, None]
@@ -146,14 +155,10 @@ def _record(
     if not (converged := pairs.converged.all()):
         _warn_of_failures(pairs)
     xp, singular_values = namespace_of(pairs.values), _singular_values(operator, pairs.values)
-    values = (singular_values if isinstance(operator, Gram) else pairs.values)[:, :dim]
-    vectors = pairs.vectors[..., :dim]
+    values, vectors = pairs.values[:, :dim], pairs.vectors[..., :dim]
     if converged:
         clear_zero_rows(vectors, values != 0, operator, batch.graphs, tolerance)
-    sides = [spectral_positions(values, vectors)]
-    if isinstance(operator, Gram):
-        divisors = xp.where(values > 0, values, xp.inf)[:, None]
-        sides.insert(0, operator.forward.multiply(sides[0]) / divisors)
+    values, sides = sides_of(operator, values, vectors)
     if scree is not None:
         singular_values = xp.concatenate([singular_values, scree[:, singular_values.shape[1] :]], 1)
     return SpectralEmbedding(

@@ -18,10 +18,9 @@ from engine.device.operator import HostAdjacency, array_on, packs_well
 from engine.device.selection import batch_slices, check_fits, choose_gpu, resolve_device
 from engine.errors import check_choice, check_count
 from engine.graph.graph import Graph
-from engine.linalg import lanczos
+from engine.linalg import host_batch
 from engine.linalg.ritz import Eigenpairs, Goal, Operator, finished, sorted_eigh
 from engine.linalg.tuning import TUNING, usual_products
-from engine.linalg.vector_operator import VectorOperator
 
 if TYPE_CHECKING:
     import torch
@@ -86,9 +85,7 @@ def leading_eigenpairs(
         assert goal.by_magnitude
         parts = subspace.solve(operator, goal) if subspace.suits(n, count) else []
     elif n > TUNING.dense_nodes and count < TUNING.dense_share * n:
-        parts = [
-            lanczos.solve(VectorOperator.of(each), goal, start) for each in _one_by_one(operator)
-        ]
+        parts = host_batch.solve(operator, goal, start)
     else:
         parts = []
     if not parts:
@@ -122,10 +119,6 @@ def sparse_eigenpairs(
     limits = check_count("count", count, 1, n), tolerance, max_products, values_only
     pairs = leading_eigenpairs(operator, *limits, which=which, start=start)
     return Eigenpairs(*(part[0] for part in pairs))
-
-
-def _one_by_one(operator: Operator) -> list[Operator]:
-    return [operator] if len(operator) == 1 else [operator[b : b + 1] for b in range(len(operator))]
 
 
 def _solve_densely(operator: Operator, goal: Goal) -> Eigenpairs:

@@ -14,7 +14,7 @@ If it finds a leading value instead, that pair is locked too, and another run fo
 
 import math
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,14 +22,13 @@ from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.device.selection import check_fits
 from engine.linalg import wide
+from engine.linalg.polishing import EPS, Pairs, is_accurate, polished
 from engine.linalg.ritz import (
     TINY,
     VALUES_ONLY_SLACK,
     Eigenpairs,
     Goal,
     finished,
-    rayleigh_ritz,
-    whitening,
 )
 from engine.linalg.tuning import TUNING, usual_products
 from engine.linalg.vector_operator import VectorOperator
@@ -37,48 +36,46 @@ from engine.linalg.vector_operator import VectorOperator
 _LEAST_WIDTH = 8  # `max_products` counts products with a block at least this wide.
 _IMPROVEMENT = 2e-8  # A value that rises by a smaller share has only met its equal.
 _NARROWEST_WINDOW, _WIDEST_WINDOW = 16, 10_000  # In eps of the norm.
-_INSEPARABLE = 1e5  # In eps too: vectors found one by one for closer values could be parallel.
-_NEARLY_ORTHONORMAL = 2e-4  # Its fourth power is round-off.
-_EPS = float(np.finfo(np.float64).eps)
 
 
-class _Locked(NamedTuple):
-    values: Array  # (k,), leading one first.
-    vectors: Array  # (k, padded n) float64
-    residuals: Array
-
-
-def solve(operator: VectorOperator, goal: Goal, start: Array | None = None) -> Eigenpairs:
-    """The columns of `start`, (n, k), are guesses at the eigenvectors."""
-    solver, n = _Solver(operator, goal), operator.n
-    guess = None if start is None else (start / _lengths(start.T)).sum(1)
-    with kernels.serial_blas() if solver.threads > 1 else nullcontext():
-        for dtype in (np.float32, np.float64)[goal.tolerance < TUNING.finest_float32 :]:
-            found, converged = solver.search(dtype, guess)
-            if converged or (solver.products_left <= 0 and len(found.values) >= goal.n_pairs):
-                break
-            guess = found.vectors[: goal.n_pairs, :n].sum(0)
-    values, vectors, residuals = (part[None, : goal.n_pairs] for part in found)
-    return finished(values, vectors[..., :n].mT, residuals, np.array([converged]))
-
-
-class _Solver:
+class Solver:
     def __init__(self, operator: VectorOperator, goal: Goal) -> None:
         self.operator, self.n, self.goal = operator, operator.n, goal
         # With its reorthogonalisation.
         self.step = operator.nanoseconds + operator.n * (0.5 + goal.n_pairs / 16)
-        long = self.step * usual_products(goal.n_pairs) > TUNING.team_nanoseconds
-        self.threads = kernels.thread_count() if long else 1
+        self.usual_nanoseconds = self.step * usual_products(goal.n_pairs)
         self.products_left = goal.max_products * max(goal.n_pairs, _LEAST_WIDTH)
         self.most = goal.n_pairs + max(8, goal.n_pairs // 4)  # With those that nearly tie.
         self.norm = 0.0  # Roughly the operator's.
-        self.runs = 0
+        self.threads, self.runs = 1, 0
 
-    def search(self, dtype: type, guess: Array | None) -> tuple[_Locked, bool]:
+    @property
+    def is_short(self) -> bool:
+        """Whether `kernels.linalg.short_solve` suits it."""
+        compiled = self.operator.factors.n_factors and self.goal.tolerance >= TUNING.finest_float32
+        return compiled and self.usual_nanoseconds <= TUNING.team_nanoseconds
+
+    def solve(self, start: Array | None = None, locked: Pairs | None = None) -> Eigenpairs:
+        """From guesses at the eigenvectors, (n, k), or from the pairs that a first run found."""
+        goal, n = self.goal, self.n
+        guess = None if start is None else (start / _lengths(start.T)).sum(1)
+        self.runs += locked is not None
+        if self.usual_nanoseconds > TUNING.team_nanoseconds:
+            self.threads = kernels.thread_count()
+        with kernels.serial_blas() if self.threads > 1 else nullcontext():
+            for dtype in (np.float32, np.float64)[goal.tolerance < TUNING.finest_float32 :]:
+                found, converged = self._search(dtype, guess, locked)
+                if converged or (self.products_left <= 0 and len(found.values) >= goal.n_pairs):
+                    break
+                guess, locked = found.vectors[: goal.n_pairs, :n].sum(0), None
+        values, vectors, residuals = (part[None, : goal.n_pairs] for part in found)
+        return finished(values, vectors[..., :n].mT, residuals, np.array([converged]))
+
+    def _search(self, dtype: type, guess: Array | None, locked: Pairs | None) -> tuple[Pairs, bool]:
         """The pairs found at this precision, and whether they meet the goal."""
         steps, count = kernels.linalg.lanczos, self.goal.n_pairs
-        basis, fruitless = self._empty_basis(dtype), 0
-        locked = _Locked(np.empty(0), np.empty((0, basis.rows.shape[1])), np.empty(0))
+        basis, fruitless = self.empty_basis(dtype), 0
+        locked = locked or Pairs(np.empty(0), np.empty((0, basis.rows.shape[1])), np.empty(0))
         while True:
             ending, vectors = self._run(basis, locked, guess)
             if ending == steps.NOTHING_NEW:
@@ -88,12 +85,12 @@ class _Solver:
             complete = len(locked.values) >= count
             if ending == steps.STOPPED and complete:
                 return locked, False
-            accurate = ending != steps.CROWDED and self._accurate(locked)
+            accurate = ending != steps.CROWDED and is_accurate(locked, self.goal, self.norm)
             if not accurate and (complete or dtype is np.float32):
                 return locked, False
             if len(before) == count:
                 after = self._keys(locked.values[:count])
-                noise = _IMPROVEMENT * abs(after) + 64 * _EPS * abs(after).max()
+                noise = _IMPROVEMENT * abs(after) + 64 * EPS * abs(after).max()
                 fruitless = fruitless + 1 if (after - before <= noise).all() else 0
                 if fruitless == TUNING.fruitless_runs:
                     return locked, True
@@ -101,7 +98,7 @@ class _Solver:
     def _keys(self, values: Array) -> Array:
         return abs(values) if self.goal.by_magnitude else values
 
-    def _empty_basis(self, dtype: type) -> Any:
+    def empty_basis(self, dtype: type) -> Any:
         """Room for the locked rows and a run."""
         n, count, row_bytes = self.n, self.goal.n_pairs, self.n * np.dtype(dtype).itemsize
         rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * count
@@ -110,20 +107,12 @@ class _Solver:
         check_fits(work, rows * row_bytes + 3 * 8 * n * count)  # `_lock` holds up to three blocks.
         return kernels.linalg.basis.new_basis(rows, n, dtype)
 
-    def _accurate(self, locked: _Locked) -> bool:
-        """Whether the true residuals bear out the run's estimates."""
-        sizes = abs(locked.values[: self.goal.n_pairs])
-        tolerance = self.goal.tolerance * (2 * VALUES_ONLY_SLACK if self.goal.values_only else 1)
-        limits = tolerance * (sizes if self.goal.by_magnitude else self.norm)
-        floor = 16 * _EPS * math.sqrt(self.n) * sizes.max()
-        return bool((locked.residuals[: self.goal.n_pairs] <= limits + floor).all())
-
-    def _run(self, basis: Any, locked: _Locked, guess: Array | None) -> tuple[int, Array]:
+    def _run(self, basis: Any, locked: Pairs, guess: Array | None) -> tuple[int, Array]:
         """Why one run ended, and the locked vectors followed by the run's Ritz vectors."""
         steps, first = kernels.linalg.lanczos, len(locked.values)
         rows = basis.rows[: -kernels.linalg.basis.SPARE_ROWS]
-        goal = self._goal_of_run(rows.dtype, locked)
-        run = self._start(rows, locked, guess, goal)
+        goal = self.goal_of_runs(rows.dtype)
+        run = self._begin(rows, locked, guess, goal)
         end, full = first, len(rows) - 1
         while True:
             row, stop = end, min(full, max(end + max(self.products_left, 1), self.goal.n_pairs))
@@ -138,9 +127,9 @@ class _Solver:
 
         alphas, betas = run.alphas[:end], run.betas[:end]
         if ending != steps.CONVERGED:
-            _, _, values, coordinates = steps.examine(alphas, betas, first, goal, True)
-        self.norm, closest = steps.spread(alphas, betas, values)
-        if closest < _INSEPARABLE * _EPS * self.norm:
+            _, _, values, coordinates = steps.examine(alphas, betas, first, run.least, goal, True)
+        self.norm, separable = steps.spread(alphas, betas, values)
+        if not separable:
             coordinates = self._ritz_pairs(run, end)[1][:, : len(values)].T
         if rows.dtype == np.float64:  # The loss of orthogonality is well above this round-off.
             coordinates = coordinates @ wide.orthonormaliser(rows[first:end])
@@ -164,16 +153,13 @@ class _Solver:
         with kernels.team.gathered(size, parts, helper, factors, basis) as board:
             return kernels.linalg.lanczos.advance(board, factors, basis, run, goal, row, stop)
 
-    def _goal_of_run(self, dtype: np.dtype, locked: _Locked) -> Any:
-        goal, eps, least = self.goal, float(np.finfo(dtype).eps), -math.inf
+    def goal_of_runs(self, dtype: Any) -> Any:
+        goal, eps = self.goal, float(np.finfo(dtype).eps)
         # Round-off turns an eigenvector by its size over the gap. Neighbours nearer than this are
         # kept as well, for the Rayleigh–Ritz step to tell apart.
         needed = 0 if goal.values_only else TUNING.round_off / goal.tolerance
         window = eps * min(max(needed, _NARROWEST_WINDOW), _WIDEST_WINDOW)
         rough_residual = float(VALUES_ONLY_SLACK * goal.tolerance) if goal.values_only else 0.0
-        if goal.values_only and len(locked.values) >= goal.n_pairs:
-            last = self._keys(locked.values)[goal.n_pairs - 1]
-            least = last + rough_residual * (last if goal.by_magnitude else self.norm)
         limit = TUNING.overlap_limit * math.sqrt(eps)
         return kernels.linalg.lanczos.Goal(
             n_pairs=goal.n_pairs,
@@ -183,7 +169,8 @@ class _Solver:
             rough_residual=rough_residual,
             eps=eps,
             window=window,
-            least=float(least),
+            miss_tie=TUNING.miss_tie,
+            miss_copy=TUNING.miss_copy,
             overlap_limit=limit,
             overlap_reach=TUNING.overlap_reach * limit,
             round_off=TUNING.round_off * eps,
@@ -191,18 +178,11 @@ class _Solver:
             check_share=TUNING.check_share,
         )
 
-    def _start(self, basis: Array, locked: _Locked, guess: Array | None, goal: Any) -> Any:
-        n, first = self.n, len(locked.values)
-        basis[:first], self.runs = locked.vectors, self.runs + 1
+    def _begin(self, rows: Array, locked: Pairs, guess: Array | None, goal: Any) -> Any:
+        rows[: len(locked.values)], self.runs = locked.vectors, self.runs + 1
         lean = np.empty(0) if guess is None else guess / _lengths(guess) / TUNING.random_share
-        kernels.linalg.lanczos.start_vector(basis, first, n, self.runs, lean)
-
-        # A random unit vector has a component below p / √n with a chance below p.
-        least = TUNING.miss_tie / math.sqrt(n), TUNING.miss_copy / math.sqrt(n)
-        # A locked vector's residual leaks into each step, by its overlap with a random direction.
-        leaks = locked.residuals * (4 / math.sqrt(n))
-        state = kernels.linalg.lanczos.new_state(len(basis), locked.values, leaks, goal, *least)
-        return kernels.linalg.lanczos.Run(first, *state)
+        known = locked.values, locked.residuals, self.norm
+        return kernels.linalg.lanczos.begin(rows, self.n, self.runs, lean, *known, goal)
 
     def _ritz_pairs(self, run: Any, end: int) -> tuple[Array, Array]:
         """All of the run's, leading one first, with the coordinates as columns."""
@@ -244,31 +224,11 @@ class _Solver:
             run.components[row & 1], run.components[1 - (row & 1)] = latest, latest * ratios
         return row
 
-    def _lock(self, vectors: Array) -> _Locked:
-        """The leading Ritz pairs in the span of these rows, which are overwritten."""
+    def _lock(self, vectors: Array) -> Pairs:
         images = np.empty_like(vectors)
         self.operator.multiply(vectors, images)
-        gram, projection = wide.products(vectors, vectors, images)[:, None]
-        values, rotation = rayleigh_ritz(_whitening(gram), projection, self.goal.by_magnitude)
-        values, mixing = values[0, : self.most], np.ascontiguousarray(rotation[0].T[: self.most])
-
-        def squared_errors(columns: slice) -> Array:
-            vectors[: len(values), columns] = turned = mixing @ vectors[:, columns]
-            turned *= values[:, None]
-            turned -= mixing @ images[:, columns]
-            return np.vecdot(turned, turned)
-
-        squares = wide.summed(squared_errors, vectors, 2 * len(values))
-        return _Locked(values, vectors[: len(values)], np.sqrt(squares))
-
-
-def _whitening(gram: Array) -> Array:
-    """Ritz vectors are nearly orthonormal as a rule, and then a series gives gram^-½."""
-    identity = np.eye(gram.shape[1])
-    excess = gram - identity
-    if np.vdot(excess, excess) > _NEARLY_ORTHONORMAL**2:
-        return whitening(gram, _EPS)
-    return identity - excess @ (identity / 2 - excess @ (3 / 8 * identity - 5 / 16 * excess))
+        pairs = polished(vectors[None], images[None], self.goal.by_magnitude, self.most)
+        return Pairs(*(part[0] for part in pairs))
 
 
 def _lengths(rows: Array) -> Array:

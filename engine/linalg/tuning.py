@@ -24,6 +24,10 @@ class Tuning(NamedTuple):
     member_nanoseconds: float = 3000
     wake_steps: int = 25
     part_nanoseconds: float = 50_000
+    # A batch is taken in runs whose eigenvectors have this many entries for each thread. Its graphs
+    # are solved side by side if a usual basis has at most this many.
+    batch_entries: int = 1 << 17
+    side_by_side_entries: float = 1e7
     call_nanoseconds: float = 1e9  # Of compiled steps, between chances for Ctrl-C.
     # A basis has at most this many rows, and this many more a wanted pair: a restart costs their
     # square. It is held to these bytes, if that leaves about four rows a pair.

@@ -17,7 +17,8 @@ def summed(term: Callable[[slice], Any], rows: Array, n_results: int) -> Any:
 
     Each column is to cost about as much as `n_results` products with it.
     """
-    length, width = rows.shape[1], max(_LEAST_COLUMNS, _CHUNK_ENTRIES // len(rows))
+    length = rows.shape[-1]
+    width = max(_LEAST_COLUMNS, _CHUNK_ENTRIES * length // rows.size)
     if length <= width:
         return term(slice(None))
     chunks = 2 * -(-length // (2 * width))
@@ -44,12 +45,12 @@ def mix(mixing: Array, rows: Array, out: Array) -> None:
 
 
 def products(rows: Array, *others: Array) -> Array:
-    """rows · otherᵀ for each other, stacked, in float64."""
+    """rows · otherᵀ for each other, stacked, in float64. All may have a first axis for a batch."""
 
     def term(columns: slice) -> Array:
-        return np.array([rows[:, columns] @ each[:, columns].T for each in others], np.float64)
+        return np.array([rows[..., columns] @ each[..., columns].mT for each in others], np.float64)
 
-    return summed(term, rows, sum(map(len, others)))
+    return summed(term, rows, sum(each.shape[-2] for each in others))
 
 
 def orthonormaliser(rows: Array) -> Array:

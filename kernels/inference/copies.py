@@ -1,12 +1,8 @@
-"""Noisy copies of one graph, and their products with blocks of vectors."""
+"""Noisy copies of one graph."""
 
 import numpy as np
 
-from .. import simd
-from ..runtime import Array, jit, run_tasks
-from ..simd import LANES_16
-
-BLOCK_COLUMNS = len(LANES_16)
+from ..runtime import Array, jit
 
 
 @jit
@@ -45,57 +41,3 @@ def noisy_copy(
         place += is_member
         offsets[row + 1] = at
     return offsets, columns[:at], values[:at]
-
-
-@jit
-def _block_product(
-    start: int,
-    stop: int,
-    indptr: Array,
-    indices: Array,
-    weights: Array,
-    block: Array,
-    factor: Array,
-    subtract: bool,
-    out: Array,
-) -> None:
-    _, n, k = block.shape
-    for b in range(start, stop):
-        for column in range(0, k, BLOCK_COLUMNS):
-            origin = b * n * k + column
-            for row in range(n):
-                # Two sums, so that one addition need not wait for the last.
-                even, odd = simd.zeros(block, LANES_16), simd.zeros(block, LANES_16)
-                entry, end = indptr[b, row], indptr[b, row + 1]
-                while entry + 1 < end:
-                    i, j = np.uint64(entry), np.uint64(entry + 1)
-                    even += simd.load(block, origin + indices[i] * k, LANES_16) * weights[i]
-                    odd += simd.load(block, origin + indices[j] * k, LANES_16) * weights[j]
-                    entry += 2
-                if entry < end:
-                    i = np.uint64(entry)
-                    even += simd.load(block, origin + indices[i] * k, LANES_16) * weights[i]
-                total = (even + odd) * factor[b]
-                if subtract:
-                    total -= simd.load(out, origin + row * k, LANES_16)
-                simd.store(out, origin + row * k, total)
-
-
-def block_product(
-    indptr: Array,
-    indices: Array,
-    weights: Array,
-    block: Array,
-    factor: Array,
-    subtract: Array | None,
-) -> Array:
-    """factor[b] · A[b] · block[b] − subtract[b], which is overwritten.
-
-    indptr: (B, n + 1) int64 offsets into int32 `indices` and float32 `weights`.
-    block: (B, n, k) float32, where `BLOCK_COLUMNS` divides k.
-    """
-    out = np.empty_like(block) if subtract is None else subtract
-    entries = int((indptr[:, -1] - indptr[:, 0]).sum()) + 4 * indptr.size
-    arguments = indptr, indices, weights, block, factor, subtract is not None, out
-    run_tasks(_block_product, len(block), entries * block.shape[2] / BLOCK_COLUMNS, *arguments)
-    return out

@@ -26,6 +26,8 @@ from .basis import (
 CONVERGED, STOPPED, NOTHING_NEW, CROWDED = range(4)
 
 _TINY = 1e-300
+# Of the norm. Vectors found one by one for closer values could be parallel.
+_INSEPARABLE = 1e5 * float(np.finfo(np.float64).eps)
 
 
 class Run(NamedTuple):
@@ -38,9 +40,8 @@ class Run(NamedTuple):
     # odd rows, if its component along the start were the least that is believed. None exceeds 1.
     suspects: Array
     components: Array  # (2, suspects)
-    checks: (
-        Array  # (2,) the row of the next one, and whether the suspects were cleared at the last.
-    )
+    checks: Array  # The row of the next, and whether the suspects were cleared at the last.
+    least: float  # No value below this is kept.
 
 
 class Goal(NamedTuple):
@@ -53,7 +54,8 @@ class Goal(NamedTuple):
     rough_residual: float  # If not 0, this share of a value is enough, whatever the gap.
     eps: float
     window: float  # Values this close below the last wanted, as a share of the norm, are kept too.
-    least: float  # No value below this is kept.
+    miss_tie: float  # The chances of missing a value that ties with the last wanted,
+    miss_copy: float  # and a copy of one that leads it.
     overlap_limit: float  # A bound above this starts a reorthogonalisation,
     overlap_reach: float  # which goes as far as the last row whose bound is above this.
     round_off: float  # A step's error along one row, as a share of the terms in it.
@@ -64,9 +66,18 @@ class Goal(NamedTuple):
 
 
 @jit
-def start_vector(basis: Array, row: int, n: int, seed: int, guess: Array) -> None:
-    """Set `row` to a random unit vector plus any `guess`, orthonormal to the rows before it."""
-    vector, quarter, unit = basis[row], basis.shape[1] // 4, 2.0**-31 * np.sqrt(3 / n)
+def orthonormalise(rows: Array, row: int) -> None:
+    """`row` against those before it."""
+    vector, dot = rows[row], 0.0
+    for other in range(row + 1):  # The last turn gives the vector's own length.
+        dot = subtract_and_dot(vector, dot, rows[max(other - 1, 0)], rows[other])
+    scale(vector, 1 / np.sqrt(dot))
+
+
+@inline
+def _draw(vector: Array, n: int, seed: int, guess: Array) -> None:
+    """A random vector of about length 1, plus any `guess`."""
+    quarter, unit = len(vector) // 4, 2.0**-31 * np.sqrt(3 / n)
     for i in range(quarter):
         words = philox(seed, i, 0)
         for part in range(4):
@@ -75,53 +86,61 @@ def start_vector(basis: Array, row: int, n: int, seed: int, guess: Array) -> Non
         vector[i] = 0
     for i in range(len(guess)):
         vector[i] += guess[i]
-    dot = 0.0
-    for other in range(row + 1):  # The last turn gives the vector's own length.
-        dot = subtract_and_dot(vector, dot, basis[max(other - 1, 0)], basis[other])
-    scale(vector, 1 / np.sqrt(dot))
 
 
 @jit
-def new_state(
-    size: int, locked: Array, leaks: Array, goal: Goal, tie: float, copy: float
-) -> tuple[Array, ...]:
-    """The arrays of a `Run` of `size` rows, after these locked values, leading one first.
+def begin(
+    rows: Array,
+    n: int,
+    seed: int,
+    guess: Array,
+    locked: Array,
+    residuals: Array,
+    norm: float,
+    goal: Goal,
+) -> Run:
+    """A run from a new row after the vectors of the `locked` values, whose leading one is first.
 
     Once enough are locked, the suspects are a tie with the last wanted, and a copy of each value
-    that leads it. `tie` and `copy` are their least believed components along the start.
+    that leads it.
     """
-    first, alphas, betas, noise = len(locked), np.zeros(size), np.zeros(size), np.zeros(size)
-    overlaps, checks = np.empty(size), np.zeros(2, np.int64)
+    size, first, usual = len(rows), len(locked), 1 / np.sqrt(n)
+    _draw(rows[first], n, seed, guess)
+    orthonormalise(rows, first)
+    alphas, betas, noise, overlaps = np.zeros(size), np.zeros(size), np.zeros(size), np.empty(size)
     for i in range(size):
         overlaps[i] = goal.round_off
     for i in range(first):
-        alphas[i], noise[i] = locked[i], goal.round_off * abs(locked[i]) + leaks[i]
+        # A locked vector's residual leaks into each step, by its overlap with a random direction.
+        alphas[i], noise[i] = locked[i], goal.round_off * abs(locked[i]) + 4 * usual * residuals[i]
+    checks = np.zeros(2, np.int64)
     checks[0] = first + 4 + 2 * max(goal.n_pairs - first, 0)
 
-    suspects, n_ties, count = np.empty(goal.n_pairs + 2), 1 + goal.both_ends, 0
+    suspects, n_ties, count, least = np.empty(goal.n_pairs + 2), 1 + goal.both_ends, 0, -np.inf
     if first >= goal.n_pairs:
-        last = locked[goal.n_pairs - 1]
-        last = max(abs(last) if goal.both_ends else last, goal.least)
+        last = abs(locked[goal.n_pairs - 1]) if goal.both_ends else locked[goal.n_pairs - 1]
+        if goal.rough_residual:
+            least = last = last + goal.rough_residual * (last if goal.both_ends else norm)
         suspects[0], suspects[1], count = last, -last, n_ties
         for value in locked[: goal.n_pairs]:
             suspects[count] = value
             count += (abs(value) if goal.both_ends else value) > last
     components = np.zeros((2, count))
-    for i in range(count):
-        components[first & 1, i] = tie if i < n_ties else copy
-    return alphas, betas, noise, overlaps, suspects[:count], components, checks
+    for i in range(count):  # A random unit vector has one below p / √n with a chance below p.
+        components[first & 1, i] = usual * (goal.miss_tie if i < n_ties else goal.miss_copy)
+    return Run(first, alphas, betas, noise, overlaps, suspects[:count], components, checks, least)
 
 
 @jit
-def spread(alphas: Array, betas: Array, values: Array) -> tuple[float, float]:
-    """Roughly the operator's norm, and the least distance between two of the values."""
+def spread(alphas: Array, betas: Array, values: Array) -> tuple[float, bool]:
+    """Roughly the operator's norm, and whether `examine` can tell these values' vectors apart."""
     alpha, beta, closest = 0.0, 0.0, np.inf
     for i in range(len(alphas)):
         alpha, beta = max(alpha, abs(alphas[i])), max(beta, betas[i])
     for i in range(len(values)):
         for j in range(i):
             closest = min(closest, abs(values[i] - values[j]))
-    return alpha + beta, closest
+    return alpha + beta, closest > _INSEPARABLE * (alpha + beta)
 
 
 @inline
@@ -173,7 +192,7 @@ def _norm_bound(alphas: Array, betas: Array) -> float:
 
 @jit
 def examine(
-    alphas: Array, betas: Array, first: int, goal: Goal, whole: bool
+    alphas: Array, betas: Array, first: int, least: float, goal: Goal, whole: bool
 ) -> tuple[float, int, Array, Array]:
     """The Ritz pairs to keep: the largest residual over its target, their number, their values
     and their coordinates.
@@ -190,7 +209,7 @@ def examine(
             break
         step /= 2
     alphas, betas, size = alphas[first:], betas[first:], len(alphas) - first
-    limit = max(cut - window, goal.least)
+    limit = max(cut - window, least)
     below, above = tridiagonal.count_outside(alphas, betas, limit)
     below *= goal.both_ends
     if bound == 0 or (goal.both_ends and limit <= 0):
@@ -234,7 +253,7 @@ def advance(
 
     Returns why it ended, where, and if it `CONVERGED` the Ritz values and their coordinates.
     """
-    first, alphas, betas, noise, overlaps, suspects, components, checks = run
+    first, alphas, betas, noise, overlaps, suspects, components, checks, least = run
     norm, ending, values, coordinates = 0.0, STOPPED, np.empty(0), np.empty((0, 0))
     for i in range(row):
         norm = max(norm, abs(alphas[i]), abs(betas[i]))
@@ -262,7 +281,7 @@ def advance(
         row += 1
 
         if exhausted or row >= checks[0] or (cleared and not checks[1]):
-            found = examine(alphas[:row], betas[:row], first, goal, row < 0)
+            found = examine(alphas[:row], betas[:row], first, least, goal, row < 0)
             excess, kept, values, coordinates = found
             if kept > goal.most:
                 ending = CROWDED

@@ -197,7 +197,7 @@ def multiply_window(matrix: Matrix, window: int, source: Array, out: Array) -> N
 
 
 @jit
-def _multiply_windows(start: int, stop: int, matrix: Matrix, vectors: Array, out: Array) -> None:
+def multiply_windows(start: int, stop: int, matrix: Matrix, vectors: Array, out: Array) -> None:
     """A task is one window of one row."""
     windows, spare = -(-matrix.n // matrix.window), np.empty_like(out[0])
     for task in range(start, stop):
@@ -210,4 +210,4 @@ def _multiply_windows(start: int, stop: int, matrix: Matrix, vectors: Array, out
 def multiply(matrix: Matrix, vectors: Array, out: Array) -> None:
     """The product with each row, on as many threads as pay."""
     tasks, cost = len(vectors) * window_count(matrix.n), len(vectors) * nanoseconds(matrix)
-    run_tasks(_multiply_windows, tasks, cost, matrix, vectors, out)
+    run_tasks(multiply_windows, tasks, cost, matrix, vectors, out)

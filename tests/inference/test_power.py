@@ -13,7 +13,7 @@ from engine import Graph, InputError, load_dataset, power
 from engine.inference.power import autoencoder
 from engine.inference.power.copies import Copies
 from engine.inference.power.curves import detected_share, power_interval
-from engine.inference.power.embeddings import WarmSpectral
+from engine.inference.power.embeddings import Spectral
 from engine.inference.power.trials import auc
 from tests.pretend_gpu import pretending
 
@@ -62,10 +62,9 @@ def test_noise_and_fill_are_the_shares_asked_for():
 
 
 @pytest.mark.parametrize(("directed", "weighted"), [(False, False), (False, True), (True, True)])
-def test_warm_spectral_positions_are_lapacks(directed, weighted, monkeypatch):
+def test_spectral_positions_are_lapacks(directed, weighted):
     copies = Copies(blocks(240, directed, weighted), 0.1, 1.0, 0)
-    embed = WarmSpectral(copies, 2, None)
-    monkeypatch.setattr("engine.inference.power.embeddings.ase", None)  # No fresh solve.
+    embed = Spectral(copies, 2, None)
     batch = [copies.copy(0, "second", size) for size in (0, 10, 60)]
     for copy, found in zip(batch, embed(batch), strict=True):
         left, values, right = np.linalg.svd(copy.matrix.toarray())

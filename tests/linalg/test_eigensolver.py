@@ -9,7 +9,7 @@ from scipy.sparse.linalg import svds
 
 from engine import Graph, ase, load_dataset
 from engine.device.adjacency import adjacency_of
-from engine.linalg import lanczos
+from engine.linalg import host_batch, lanczos
 from engine.linalg.eigensolver import leading_eigenpairs, sparse_eigenpairs
 from tests.graphs import random_graph
 
@@ -80,8 +80,8 @@ def test_repeated_and_close_eigenvalues(name, which):
 
 @pytest.mark.parametrize("name", ["cycle", "large grid"])
 def test_a_small_basis_restarts(name, tune, monkeypatch):
-    restarts, restart = [], lanczos._Solver._restart
-    monkeypatch.setattr(lanczos._Solver, "_restart", lambda *a: restarts.append(1) or restart(*a))
+    restarts, restart = [], lanczos.Solver._restart
+    monkeypatch.setattr(lanczos.Solver, "_restart", lambda *a: restarts.append(1) or restart(*a))
     tune(basis_bytes=1)
     matrix = HARD[name]() if name in HARD else matrix_of(nx.grid_2d_graph(20, 20))
     check(matrix, sparse_eigenpairs(matrix, 4))
@@ -99,8 +99,8 @@ def test_scaled_random_graphs(n, density, count, tolerance):
 
 
 def test_a_warm_start_saves_products_and_hides_nothing(monkeypatch):
-    solvers, create = [], lanczos._Solver
-    monkeypatch.setattr(lanczos, "_Solver", lambda *a: solvers.append(create(*a)) or solvers[-1])
+    solvers, create = [], lanczos.Solver
+    monkeypatch.setattr(host_batch, "Solver", lambda *a: solvers.append(create(*a)) or solvers[-1])
     dense = random_graph(600, 0.02)
     cold = sparse_eigenpairs(sparse.csr_array(dense), 2)
     sparse_eigenpairs(sparse.csr_array(dense), 2, start=cold.vectors)

@@ -1,6 +1,6 @@
 """Noisy copies of a graph, with or without a dense group planted."""
 
-import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,9 @@ from scipy import sparse
 
 from engine import _kernels as kernels
 from engine.arrays import Array
-from engine.errors import InputError
+from engine.errors import InputError, check_count
 from engine.graph.graph import Graph
+from engine.inference.power.settings import MAX_SIZE
 from engine.randomness import generator, stream_key
 
 _NUMBERS = int, float, np.integer, np.floating
@@ -42,6 +43,8 @@ class Copies:
         self.weight = float(np.median(abs(matrix.data)))
         self._edge_of_entry = _edge_numbers(graph)
         self._n_edges = int(self._edge_of_entry.max()) + 1
+        check_count("the number of entries", matrix.nnz, 1, 2**31 - 1 - MAX_SIZE**2)
+        self._blank = sparse.csr_array(matrix.shape)
         self._parts = [
             kernels.typed(getattr(matrix, part), dtype)
             for part, dtype in (("indptr", np.int64), ("indices", np.int32), ("data", np.float64))
@@ -54,8 +57,8 @@ class Copies:
         indptr, indices, weights = kernels.inference.copies.noisy_copy(
             *self._parts, self._edge_of_entry, kept, members, linked, self.weight
         )
-        indptr = indptr.astype(sparse.get_index_dtype(maxval=len(indices)))
-        matrix = sparse.csr_array((weights, indices, indptr), self.graph.csr.shape)
+        matrix = copy(self._blank)  # SciPy's checks of new parts would cost as much as the kernel.
+        matrix.indptr, matrix.indices, matrix.data = indptr.astype(np.int32), indices, weights
         return Copy(matrix, members, draw, stream_key(key, "method"))
 
     def _group(self, key: int, size: int) -> tuple[Array, Array]:
@@ -71,11 +74,6 @@ class Copies:
             linked[earlier, later] = chosen[:, int(self.graph.directed)]
         order = np.argsort(members)
         return members[order], np.ascontiguousarray(linked[np.ix_(order, order)])
-
-    def group_noise(self, size: int) -> float:
-        """About the largest singular value of a planted group, after its first."""
-        spread = 2 * math.sqrt(size * self.fill * (1 - self.fill))
-        return self.weight * (self.fill + spread) if size else 0.0
 
 
 def _edge_numbers(graph: Graph) -> Array:

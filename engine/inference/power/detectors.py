@@ -15,7 +15,7 @@ from engine.embedding.methods import Embedder, check_method_name, embedder
 from engine.graph.graph import Graph
 from engine.inference.cliques.finding import find_clique
 from engine.inference.power.copies import Copies, Copy, links_of
-from engine.inference.power.embeddings import RandomProjection, WarmEncoder, WarmSpectral
+from engine.inference.power.embeddings import RandomProjection, Spectral, WarmEncoder
 from engine.linalg.alignment import align
 from engine.linalg.eigensolver import gpu_for
 
@@ -60,7 +60,7 @@ class Movement:
         return self.embed(batch)
 
     def measure(self, references: list[Any], batch: Sequence[Copy]) -> list[tuple[float, Array]]:
-        moves = [align(*pair)[0] for pair in zip(references, self.embed(batch), strict=True)]
+        moves = align(np.array(references), np.array(self.embed(batch)))[0]
         return [(float(np.sqrt(each.sum())), each) for each in moves]
 
 
@@ -120,7 +120,7 @@ def _batched_kind(name: str) -> Any:
         from engine.inference.power.autoencoder import WarmAutoencoder
 
         return WarmAutoencoder
-    return {"ase": WarmSpectral, "gee": WarmEncoder, "random": RandomProjection}.get(name)
+    return {"ase": Spectral, "gee": WarmEncoder, "random": RandomProjection}.get(name)
 
 
 def _batches(count: int, bytes_each: int, gpu: "torch.device | None") -> list[slice]:

@@ -9,8 +9,6 @@ MAX_DRAWS = 100_000
 
 
 class Settings(NamedTuple):
-    """The solver's were chosen by counts of products on email-Eu-core, Cora and PolBlogs."""
-
     # Draws with nothing planted, for each replicate and at least. With under 60, the threshold
     # may well lie above them all, so that no interval excludes a power of 0.
     null_draws_per_replicate: float = 2.5
@@ -23,13 +21,6 @@ class Settings(NamedTuple):
 
     # The angle to the exact eigenvectors. A tenth of the edges moves them by about 0.1.
     tolerance: float = 1e-3
-    # Columns beyond those wanted, as a share and at least: they widen the gap that is filtered.
-    extra_share: float = 0.5
-    extra_columns: int = 4
-    # A filter may amplify one eigenvector this much over another before float32 loses the second.
-    amplification: float = 3e3
-    max_degree: int = 10
-    max_cycles: int = 8  # After these, a fresh solve is quicker.
 
     gee_rounds: int = 10  # Of reassigning nodes. In a sparse graph a few never settle.
     vgae_epochs: int = 50  # On each copy. Adam's default steps then reach the weights' own size.
