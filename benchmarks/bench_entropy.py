@@ -1,5 +1,6 @@
 """Structural entropy, agreement scores, the minimiser and the panel, through Python."""
 
+import itertools
 import os
 import sys
 import warnings
@@ -113,15 +114,17 @@ def searching(
     target: float | None = None,
     rounds: int = 3,
 ) -> Row:
-    """As `versus`, with the quality of each side's last result in the note."""
-    results: dict[str, Any] = {}
+    """As `versus`, with the mean quality of each side's results in the note."""
+    results: dict[str, list[Any]] = {name: [] for name in ("ours", *rivals)}
 
     def keeping(name: str, call: Callable[[], Any]) -> Callable[[], None]:
-        return lambda: results.update({name: call()})
+        return lambda: results[name].append(call())
 
     kept = {name: keeping(name, call) for name, call in rivals.items()}
     row = versus(work, keeping("ours", ours), kept, target, rounds)
-    mine, theirs = quality(results["ours"]), quality(results[row.peer])
+    mine, theirs = (
+        np.mean([quality(each) for each in results[name]]) for name in ("ours", row.peer)
+    )
     return replace(row, note=f"{measure} {mine:.4f}; peer's {theirs:.4f}")
 
 
@@ -155,21 +158,22 @@ def tree(name: str) -> Row:
 
 
 def leiden(name: str, objective: str) -> Row:
-    """Each side starts from its own kind of graph, built beforehand."""
+    """Each side starts from its own kind of graph, built beforehand, and from new seeds."""
     graph = engine.Graph(matrix_of(name))
     resolution, modularity = graph.density, objective == "modularity"
+    seeds = itertools.count()
     if modularity:
         search = partial(peers.networkit_plm, peers.as_networkit(graph.csr))
     else:
         search = partial(peers.igraph_cpm, peers.as_igraph(graph.csr), resolution)
     return searching(
         f"Leiden, {objective}, {name}",
-        lambda: engine.leiden(graph, objective),
+        lambda: engine.leiden(graph, objective, seed=next(seeds)),
         {"NetworKit's PLM with refinement" if modularity else "igraph": search},
         "quality",
         partial(peers.quality, graph.csr, objective=objective, resolution=resolution),
         target=2 if modularity and name != DENSE else None,
-        rounds=1 if name == LARGE else 3,
+        rounds=1 if name == LARGE else 5 if name == WEB else 15,
     )
 
 

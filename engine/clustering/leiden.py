@@ -25,6 +25,9 @@ _LIBRARY_ITERATIONS = 2  # Their own default.
 # One of our passes, which moves nodes on the way back too, does about as well as two of theirs.
 # On a tiny graph it varies more, and three cost nothing.
 _TINY_EDGES, _TINY_ITERATIONS = 2000, 3
+# In that pass a node waits for this share of its neighbours to move, which spares most visits to
+# hubs. On citation, co-purchase, e-mail and blog graphs it cost at most 0.001 of modularity.
+_PATIENCE = 0.1
 _GENERATOR_LOCK = threading.Lock()
 
 
@@ -149,7 +152,9 @@ def _native_labels(
     else:
         passes, tolerance = iterations, 0.0
     labels, potts = np.arange(n, dtype=np.int32), kernels.clustering.Potts(float(resolution))
-    constraints = kernels.clustering.Constraints(fewest=1, most=n)
+    constraints = kernels.clustering.Constraints(
+        fewest=1, most=n, patience=_PATIENCE * (tolerance > 0)
+    )
     schedule = kernels.clustering.Schedule(passes, uncoarsen=True, tolerance=tolerance)
     kernels.clustering.descend(potts, network, labels, constraints, schedule, key)
     return kernels.clustering.connected_pieces(network, labels)

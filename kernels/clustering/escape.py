@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..entropy.dispatch import helper
+from ..dispatch import helper
 from ..entropy.network import Network, shuffle_range, weights_inside
 from ..models.rewiring import slot
 from ..runtime import Array, jit
@@ -140,7 +140,7 @@ def escape(
                 _count(objective, np.int64(labels[u]), np.int64(classes[u]), np.int64(1))
         shuffle_range(order, n, state)
         for u in range(n):
-            partition.waiting[u] = True
+            partition.countdown[u] = 0
         gain = sweep(objective, network, partition, constraints, scratch, order, np.int64(1), 0.0)
         if left[0] > 0:
             price *= growth if gain else growth * growth * growth

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..entropy.dispatch import helper, method
+from ..dispatch import helper, method
 from ..entropy.network import TINY, Network, add_links, random_below, shuffle_range
 from ..runtime import Array, jit
 
 # A node that may join unlinked groups tries all of up to 12, or else 3 at random.
 _ALL_UNLINKED, _SOME_UNLINKED = 12, 3
+_BARRED = 1e300  # Taken from the value of a group whose link was cleared.
 # Entries of `Partition.counts`: the groups that have nodes, and the labels ever used.
 OCCUPIED, USED = range(2)
 
@@ -24,7 +25,8 @@ class Constraints(NamedTuple):
     most: int  # or above this.
     join_unlinked: bool = False  # Whether any node may join a group that it has no edge to.
     join_if_isolated: bool = False  # Whether a node with no edges may.
-    wake_joined: bool = False  # Whether a move wakes the neighbours in the group joined too.
+    wake_joined: bool = False  # Whether a move counts for the neighbours in the group joined too.
+    patience: float = 0.0  # A node is visited again once over this share of its neighbours moved.
 
 
 class Partition(NamedTuple):
@@ -33,7 +35,7 @@ class Partition(NamedTuple):
     sums: Array  # (n, columns): the objective's own, for each group.
     vacant: Array  # From counts[OCCUPIED] on, a stack of the unused labels.
     counts: Array
-    waiting: Array  # (n,) whether a node is due a visit.
+    countdown: Array  # (n,) uint8: the moves of its neighbours until a node is due a visit.
 
 
 class Scratch(NamedTuple):
@@ -78,15 +80,14 @@ def index(value: int) -> int:
 
 @jit
 def new_partition(labels: Array, count: int, width: int) -> Partition:
-    """Of compact `labels`, which it shares. The sums are 0, and every node is waiting."""
+    """Of compact `labels`, which it shares. The sums are 0, and every node is due a visit."""
     n = len(labels)
     sizes, vacant, counts = np.zeros(n, np.int32), np.empty(n, np.int32), np.empty(2, np.int64)
-    waiting = np.empty(n, np.bool_)
     for u in range(n):
         sizes[labels[u]] += 1
-        vacant[u], waiting[u] = u, True
+        vacant[u] = u
     counts[OCCUPIED] = counts[USED] = count
-    return Partition(labels, sizes, np.zeros((n, width)), vacant, counts, waiting)
+    return Partition(labels, sizes, np.zeros((n, width)), vacant, counts, np.zeros(n, np.uint8))
 
 
 @jit
@@ -135,16 +136,16 @@ def best_group(
     best: float,
 ) -> tuple[float, int, float]:
     """The highest value above `best`, its group or −1, and the link to it. Clears the links."""
-    links, target, target_link = scratch.links, np.int64(-1), 0.0
+    links, target, link_bits = scratch.links, np.int64(-1), np.int64(0)
     for t in range(n_seen):
         c = index(scratch.seen[t])
-        link = links[c]
-        if link:
-            links[c] = 0
-            value = join(objective, partition, departure, c, link, best)
-            if value > best:
-                best, target, target_link = value, c, link
-    return best, target, target_link
+        link, links[c] = links[c], 0
+        value = join(objective, partition, departure, c, link, best) - _BARRED * (link == 0)
+        better = -np.int64(value > best)  # A mask, since a branch here could not be predicted.
+        target ^= (target ^ c) & better
+        link_bits ^= (link_bits ^ np.float64(link).view(np.int64)) & better
+        best = value if value > best else best
+    return best, target, np.int64(link_bits).view(np.float64)
 
 
 @helper
@@ -195,19 +196,19 @@ def sweep(
     repeats: int,
     tolerance: float,
 ) -> float:
-    """Move the waiting nodes of `order`, and return the gain. A move wakes the neighbours.
+    """Visit the nodes of `order` that are due, and return the gain of their moves.
 
     The sweep is made up to `repeats` times, until one gains no more than `tolerance`.
     """
     indptr, indices = network.indptr, network.indices
-    labels, waiting, total = partition.labels, partition.waiting, 0.0
+    labels, countdown, total = partition.labels, partition.countdown, 0.0
     for _ in range(repeats):
         gained = 0.0
         for node in order:
             u = index(node)
-            if not waiting[u]:
+            if countdown[u]:
                 continue
-            waiting[u] = False
+            countdown[u] = 1 + min(int(constraints.patience * (indptr[u + 1] - indptr[u])), 254)
             if is_held(partition, constraints, u):
                 continue
             n_seen = list_groups(network, partition, constraints, scratch, u)
@@ -221,7 +222,7 @@ def sweep(
                 spared = -1 if constraints.wake_joined else target
                 for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
                     v = np.uint32(indices[entry])
-                    waiting[v] |= labels[v] != spared
+                    countdown[v] -= (labels[v] != spared) & (countdown[v] > 0)
         total += gained
         if gained <= tolerance:
             break

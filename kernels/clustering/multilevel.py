@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..dispatch import compiled_as
 from ..entropy.contraction import contract
-from ..entropy.dispatch import compiled_as
 from ..entropy.network import Network, is_large, weights_inside
 from ..runtime import Array, jit, run_tasks
 from .moves import Constraints, Partition, new_partition, new_scratch, shuffled, sweep

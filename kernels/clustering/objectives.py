@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..entropy.dispatch import helper, method
+from ..dispatch import helper, method
 from ..entropy.network import TINY, Network
 from ..runtime import Array
 from .moves import OCCUPIED, Objective, Partition, Scratch

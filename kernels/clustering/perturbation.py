@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..entropy.dispatch import helper
+from ..dispatch import helper
 from ..entropy.network import Network, random_below
 from ..runtime import Array, jit
 from .objectives import Multilevel, worth

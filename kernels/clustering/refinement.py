@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..entropy.dispatch import compiled_as
+from ..dispatch import compiled_as
 from ..entropy.network import Network, add_links, is_large, prefetch_links, sorted_by_label
 from ..runtime import Array, jit, run_tasks
 from .moves import Partition, best_group, index, leave, new_partition, new_scratch, settle, shuffled

@@ -44,11 +44,11 @@ class _Proposals(NamedTuple):
 
 
 @jit
-def _waiting_among(nodes: Array, waiting: Array) -> Array:
+def _due_among(nodes: Array, countdown: Array) -> Array:
     chosen, count = np.empty(len(nodes) + 1, np.int32), 0
     for u in nodes:
         chosen[count] = u
-        count += waiting[np.uint32(u)]
+        count += countdown[np.uint32(u)] == 0
     return chosen[:count]
 
 
@@ -71,7 +71,7 @@ def _propose(
                 network, proposals.nodes, at, partition.labels, scratch.links, partition.sums
             )
         u, target = np.int64(proposals.nodes[at]), np.int64(-1)
-        partition.waiting[u] = False
+        partition.countdown[u] = 1
         if not is_held(partition, constraints, u):
             scratch.state[0] = key + u
             n_seen = list_groups(network, partition, constraints, scratch, u)
@@ -88,7 +88,7 @@ def _propose(
 def _check(
     start: int, stop: int, network: Network, partition: Partition, proposals: _Proposals
 ) -> None:
-    """Also wakes the movers' neighbours. Threads only ever set a flag, so they cannot disagree."""
+    """Also makes the movers' neighbours due. Threads only ever write 0, so they cannot disagree."""
     labels, targets = partition.labels, proposals.targets
     for at in range(start, stop):
         u, target, clear = proposals.nodes[at], targets[at], True
@@ -97,13 +97,13 @@ def _check(
         own = labels[u]
         for entry in range(np.uint64(network.indptr[u]), np.uint64(network.indptr[u + 1])):
             v = np.uint32(network.indices[entry])
-            if not partition.waiting[v] and labels[v] != target:
-                partition.waiting[v] = True
+            if partition.countdown[v] and labels[v] != target:
+                partition.countdown[v] = 0
             if proposals.moving[v]:
                 place, home = proposals.places[v], labels[v]
                 goal = targets[place]
                 if home == target:
-                    partition.waiting[v] = True
+                    partition.countdown[v] = 0
                 if place < at:
                     clear &= (home != own) & (home != target) & (goal != own) & (goal != target)
         proposals.clear[at] = clear
@@ -141,7 +141,7 @@ def _commit(
                 relabel(partition, u, target)
                 total += gain
         if chosen != target:
-            nodes[n_left], partition.waiting[u] = u, True
+            nodes[n_left], partition.countdown[u] = u, 0
             n_left += 1
     return total, n_left
 
@@ -167,7 +167,7 @@ class Sweeper:
         total, worthwhile, degree = 0.0, True, len(network.indices) / len(order)
         step = -(-len(order) // _BATCHES)
         for first in range(0, len(order), step):
-            nodes = _waiting_among(order[first : first + step], partition.waiting)
+            nodes = _due_among(order[first : first + step], partition.countdown)
             if worthwhile and len(nodes) * degree >= _LEAST_ENTRIES:
                 gain, n_left = self._move_together(nodes, degree)
                 # While a dense graph is far from settled, most moves affect each other.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..entropy.dispatch import helper
+from ..dispatch import helper
 from ..entropy.network import TINY, Network, add_links
 from ..runtime import Array, jit
 from .moves import (

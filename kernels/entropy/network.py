@@ -89,24 +89,37 @@ def prefetch_links(
 
 
 @inline
+def _add(links: Array, label: int, weight: float) -> np.uint64:
+    """1 if the label had no link before."""
+    before = links[np.uint32(label)]
+    links[np.uint32(label)] = before + weight
+    return np.uint64(not before > 0)
+
+
+@inline
 def add_links(network: Network, u: int, labels: Array, links: Array, seen: Array, end: int) -> int:
     """Add u's edges to `links`, by label. Labels new to it extend seen[:end]; returns the new end.
 
-    `seen` needs room for all the edges. In one loop, every store's address would hang on the
-    sum before it, which halves the speed.
+    `seen` needs room for one more than it comes to hold. Labels are fetched four at a time, since
+    some processors hold every load back until the addresses of the stores before it are known.
     """
-    first, at = np.uint64(network.indptr[u]), np.uint64(end)
-    degree = np.uint64(network.indptr[u + 1]) - first
-    for j in range(degree):
-        c = labels[np.uint32(network.indices[first + j])]
-        before = links[np.uint32(c)]
-        links[np.uint32(c)] = before + network.weights[first + j]
-        seen[at + j] = c | -np.int32(before != 0)
-    for j in range(degree):
-        c = seen[at + j]
-        seen[np.uint64(end)] = c
-        end += c >= 0
-    return end
+    indices, weights, one = network.indices, network.weights, np.uint64(1)
+    entry, stop = np.uint64(network.indptr[u]), np.uint64(network.indptr[u + 1])
+    at = np.uint64(end)
+    while entry + np.uint64(4) <= stop:
+        second, third, fourth = entry + one, entry + np.uint64(2), entry + np.uint64(3)
+        a, b = labels[np.uint32(indices[entry])], labels[np.uint32(indices[second])]
+        c, d = labels[np.uint32(indices[third])], labels[np.uint32(indices[fourth])]
+        new_a, new_b = _add(links, a, weights[entry]), _add(links, b, weights[second])
+        new_c, new_d = _add(links, c, weights[third]), _add(links, d, weights[fourth])
+        seen[at], seen[at + new_a] = a, b
+        at += new_a + new_b
+        seen[at], seen[at + new_c] = c, d
+        entry, at = fourth + one, at + new_c + new_d
+    while entry < stop:
+        seen[at] = label = labels[np.uint32(indices[entry])]
+        entry, at = entry + one, at + _add(links, label, weights[entry])
+    return int(np.int64(at))
 
 
 @jit
