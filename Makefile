@@ -20,7 +20,7 @@ test-oldest: .venv/.installed-dev
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv venv --clear --seed --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip install --python $(OLDEST) --resolution lowest-direct --editable '.[hic]'
-	$(BIN)/uv pip install --python $(OLDEST) build hatchling hypothesis openpyxl pytest
+	$(BIN)/uv pip install --python $(OLDEST) build cooler hatchling hypothesis openpyxl pytest
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/python -m pytest
 
 # Starts a one-node Slurm for the test, as root.

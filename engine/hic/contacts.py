@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from engine._kernels import hic as kernels
+from engine._kernels import typed
 from engine.arrays import Array
 from engine.device.selection import check_fits
 from engine.errors import InputError
@@ -66,8 +67,8 @@ class Contacts:
             sums, negative, probe = np.zeros((4, self.n_bins)), False, self._probe()
             for rows, columns, values in self.source():
                 ends = (columns, rows) if flipped else (rows, columns)
-                first, second = (np.require(each, np.int32, ("C", "W")) for each in ends)
-                values = np.require(values, np.float64, ("C", "W"))
+                first, second = (typed(each, np.int32) for each in ends)
+                values = typed(values, np.float64)
                 negative |= kernels.add_pixels(first, second, values, probe, sums, band)
             if self._has_upper(sums, negative):
                 break

@@ -130,7 +130,7 @@ def _fit_means(
         seen, shape = np.bincount(blocks.ravel(), counts.ravel()), pattern.copy()
         for _ in range(_ROUNDS):
             kernels.expected_band(shape, bias, totals, out)
-            shape *= _ratio(seen, np.bincount(blocks.ravel(), out.ravel()))[blocks]
+            kernels.match_blocks(blocks.ravel(), seen, out.ravel(), shape.ravel())
             match_degrees(shape, groups)
         groups = labels
     for _ in range(_ROUNDS):
@@ -166,7 +166,8 @@ def fit_null(
     # A drawn map has no noise at all.
     noise = noise._replace(phi=max(noise.phi, 1e-9 * typical.max(), 1e-100))
     sums[0, 1:] = counts
-    np.cumsum(sums, axis=1, out=sums)
+    for table in sums:
+        kernels.accumulate_rows(table)
     return NullModel(sums[0], sums[1], degrees > 0, noise, noise.alpha * typical)
 
 

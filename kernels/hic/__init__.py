@@ -5,16 +5,18 @@ A band is an (n, width) array whose entry [i, d] is the contact of bins i and i 
 
 from .boundaries import best_boundaries, best_groups, contrasts
 from .chain import Chain, best_chain, inside_table, split_weights
-from .decay import expected_band, roughness
+from .decay import accumulate_rows, expected_band, match_blocks, roughness
 from .markov import forward_backward
 from .nesting import ANCHORS, inner_bounds
 from .segments import turning_points
-from .sums import add_pixels, band_degrees, dense_sums
+from .sums import add_pixels, balanced, band_degrees, dense_sums
 
 __all__ = [
     "ANCHORS",
     "Chain",
+    "accumulate_rows",
     "add_pixels",
+    "balanced",
     "band_degrees",
     "best_boundaries",
     "best_chain",
@@ -25,6 +27,7 @@ __all__ = [
     "forward_backward",
     "inner_bounds",
     "inside_table",
+    "match_blocks",
     "roughness",
     "split_weights",
     "turning_points",

@@ -30,6 +30,31 @@ def expected_band(pattern: Array, bias: Array, totals: Array, out: Array) -> Arr
 
 
 @jit
+def match_blocks(blocks: Array, seen: Array, expected: Array, pattern: Array) -> None:
+    """Scale each block of `pattern` by its `seen` total over its expected one. All are flat."""
+    factors, block, total = np.zeros(len(seen)), 0, 0.0
+    for at in range(len(blocks)):  # A block's pixels come in runs, which are summed in a register.
+        if blocks[at] != block:
+            factors[block] += total
+            block, total = blocks[at], 0.0
+        total += expected[at]
+    factors[block] += total
+    for block in range(len(seen)):
+        factors[block] = seen[block] / factors[block] if factors[block] > 0 else 0.0
+    for at in range(len(blocks)):
+        pattern[at] *= factors[np.uint64(blocks[at])]
+
+
+@jit
+def accumulate_rows(table: Array) -> None:
+    """In place. NumPy's `cumsum` would go down one column at a time."""
+    for i in range(1, len(table)):
+        row, above = table[i], table[i - 1]
+        for d in range(len(row)):
+            row[d] += above[d]
+
+
+@jit
 def roughness(counts: Array, expected: Array, diagonals: int) -> Array:
     """(3, n − 1, diagonals − 3) for each square of 2 × 2 pixels off the main diagonal.
 

@@ -60,6 +60,14 @@ def dense_sums(matrix: Array, probe: Array) -> tuple[Array, bool]:
 
 
 @jit
+def balanced(rows: Array, columns: Array, counts: Array, weights: Array) -> Array:
+    values = np.empty(len(rows))
+    for at in range(len(rows)):
+        values[at] = counts[at] * weights[np.uint32(rows[at])] * weights[np.uint32(columns[at])]
+    return values
+
+
+@jit
 def add_pixels(
     rows: Array, columns: Array, values: Array, probe: Array, sums: Array, band: Array
 ) -> bool:

@@ -1,6 +1,5 @@
 """Maps that state their bins. Those in .cool, .mcool, .hic and .h5 files are streamed."""
 
-import importlib
 import itertools
 import warnings
 from abc import ABC, abstractmethod
@@ -12,26 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.errors import GraphWarning, InputError
 from engine.graph.tables.origin import Origin
 from engine.hic.contacts import CHUNK, Contacts, Pixels, check_bins, row_chunks
 from engine.hic.coordinates import listing, locate, spell_length
 from engine.io.hic.bins import Bins, bins_of, fill_gaps
+from engine.io.hic.hdf5 import library, read_slice
 
 HDF5_MAGIC, HIC_MAGIC = b"\x89HDF", b"HIC\0"
 _PREFERRED = "weight", "KR", "SCALE", "ICE", "VC_SQRT", "VC"
 # Juicer's vectors divide the counts, and hic2cool copies them as they are.
 _DIVISIVE = "KR", "SCALE", "VC", "VC_SQRT"
+_TABLES = "chroms", "bins", "pixels", "indexes"
 _PROBED_BINS = 1000
 _HIC_PIXELS = 7_000_000  # About as many are fetched at a time.
-
-
-def _library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise InputError(f"this file needs the extra hic: pip install {name}") from None
 
 
 @contextmanager
@@ -100,7 +95,10 @@ class Container(ABC):
         with _reading(self.path):
             for rows, columns, counts in self.counts(chrom, first, n_bins):
                 if weights is not None:
-                    counts = counts * weights[rows] * weights[columns]
+                    rows, columns = (kernels.typed(each, np.int32) for each in (rows, columns))
+                    counts = kernels.hic.balanced(
+                        rows, columns, kernels.typed(counts, float), weights
+                    )
                 if places is not None:
                     rows, columns = places[rows], places[columns]
                 yield rows, columns, counts
@@ -164,9 +162,12 @@ class _ByRows(Container):
         with self._open() as file:
             # The index gives each pixel's row, so a third of the table is never unpacked.
             for rows, part in row_chunks(file["indexes/bin1_offset"][first : first + n_bins + 1]):
-                columns = file["pixels/bin2_id"][part].astype(np.int64, copy=False) - first
-                within = (columns >= 0) & (columns < n_bins)
-                yield rows[within], columns[within], file["pixels/count"][part][within]
+                columns = np.subtract(read_slice(file["pixels/bin2_id"], part), first, dtype=int)
+                counts = read_slice(file["pixels/count"], part)
+                if columns.min() < 0 or columns.max() >= n_bins:
+                    within = (columns >= 0) & (columns < n_bins)
+                    rows, columns, counts = rows[within], columns[within], counts[within]
+                yield rows, columns, counts
 
     def _adopt(self, path: Path, table: Bins, resolution: int | None) -> None:
         self.path, self.table, self.runs, self.sizes = path, table, table.runs, table.sizes
@@ -195,8 +196,8 @@ class ExplorerFile(_ByRows):
     """HiCExplorer's .h5. Its correction factors have already been applied to its values."""
 
     def __init__(self, path: Path, resolution: int | None) -> None:
-        _library("hdf5plugin")  # Importing it registers the Blosc filter.
-        with _reading(path), _library("h5py").File(path) as file:
+        library("hdf5plugin")  # Importing it registers the Blosc filter.
+        with _reading(path), library("h5py").File(path) as file:
             chroms, starts, ends = (
                 file[f"intervals/{name}_list"][:] for name in ("chr", "start", "end")
             )
@@ -206,46 +207,42 @@ class ExplorerFile(_ByRows):
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        with _library("h5py").File(self.path) as file:
+        with library("h5py").File(self.path) as file:
             yield self._as_cooler(*(file["matrix"][name] for name in ("indptr", "indices", "data")))
 
 
 def open_hdf5(path: Path, group: str, resolution: int | None) -> Container:
-    with _reading(path), _library("h5py").File(path) as file:
+    with _reading(path), library("h5py").File(path) as file:
         is_explorer = {"matrix", "intervals"} <= set(file)
     return ExplorerFile(path, resolution) if is_explorer else CoolFile(path, group, resolution)
 
 
 class CoolFile(_ByRows):
     def __init__(self, path: Path, group: str, resolution: int | None) -> None:
-        cooler, self.path = _library("cooler"), path
-        with _reading(path):
-            groups = cooler.fileops.list_coolers(str(path))
-            with _library("h5py").File(path) as file:
-                if "/" not in groups and {"bins", "pixels"} <= set(file):
-                    groups.append("/")  # Early versions of cooler did not mark their files.
+        self.path, self._location = path, path.resolve()
+        with _reading(path), library("h5py").File(path) as file:
+            groups = list(_maps_in(file))
             if group and "/" + group.strip("/") not in groups:
                 raise InputError(f"{path} has no map at {group}; it has {listing(groups)}")
             if not groups:
                 raise InputError(f"{path} is an HDF5 file, but not .cool, .mcool or HiCExplorer's")
-            maps = [
-                cooler.Cooler(f"{path.resolve()}::{at}") for at in ([group] if group else groups)
-            ]
-            sizes = [each.binsize and int(each.binsize) for each in maps]
+            maps = [group] if group else groups
+            sizes = [_bin_size(file[each]) for each in maps]
             if len(set(sizes)) < len(sizes):
                 raise InputError(f"{path} holds several maps; add :: and one of {listing(groups)}")
             self.resolution = _choose_resolution(path, resolution, sizes)
-            self._map = maps[sizes.index(self.resolution)]
-            self.sizes = {str(name): int(size) for name, size in self._map.chromsizes.items()}
-            with self._map.open("r") as file:
-                self.weight_names = [c for c in file["bins"] if c not in ("chrom", "start", "end")]
-                self.runs = dict(
-                    zip(self.sizes, _runs(file["indexes/chrom_offset"][:]), strict=True)
-                )
+            self._group = maps[sizes.index(self.resolution)]
+            own = file[self._group]
+            names, lengths = own["chroms/name"].asstr("utf-8")[:], own["chroms/length"][:].tolist()
+            self.sizes = dict(zip(names, lengths, strict=True))
+            self.weight_names = [c for c in own["bins"] if c not in ("chrom", "start", "end")]
+            self.runs = dict(zip(self.sizes, _runs(own["indexes/chrom_offset"][:]), strict=True))
         self._divisive: dict[str, bool] = {}
 
-    def _open(self) -> AbstractContextManager[Any]:
-        return self._map.open("r")
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        with library("h5py").File(self._location) as file:
+            yield file[self._group]
 
     def weights(self, name: str, first: int, stop: int) -> Array:
         with self._open() as file:
@@ -275,6 +272,21 @@ class CoolFile(_ByRows):
         return name.endswith(_DIVISIVE)
 
 
+def _maps_in(group: Any, name: str = "", depth: int = 8) -> Iterator[str]:
+    """By their tables, since early versions of cooler did not mark them. Links may form a loop."""
+    members = sorted(group, key=lambda member: (len(member), member))  # Numbers come in order.
+    if {"bins", "pixels"} <= set(members):
+        yield name or "/"
+    for member in members if depth else ():
+        if member not in _TABLES and hasattr(inner := group.get(member), "keys"):
+            yield from _maps_in(inner, f"{name}/{member}", depth - 1)
+
+
+def _bin_size(group: Any) -> int | None:
+    stated = group.attrs["bin-size"]
+    return None if stated in ("null", b"null") else int(stated)
+
+
 def _runs(offsets: Array) -> list[slice]:
     return [slice(int(a), int(b)) for a, b in itertools.pairwise(offsets)]
 
@@ -283,7 +295,7 @@ class HicFile(Container):
     resolution: int
 
     def __init__(self, path: Path, resolution: int | None) -> None:
-        hictkpy, self.path = _library("hictkpy"), path
+        hictkpy, self.path = library("hictkpy"), path
         with _reading(path):
             stored = [int(each) for each in hictkpy.MultiResFile(path).resolutions()]
             self.resolution = _choose_resolution(path, resolution, sorted(stored)) or 0
