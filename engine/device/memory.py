@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-import psutil
-
 from engine._kernels import cgroups
 
 # A group's limit, its use, and the part of that use which is file cache, in memory.stat.
@@ -28,6 +26,8 @@ _SLURM_REQUESTS = {
 
 def free_host_bytes() -> int:
     """The least that the machine, any control group or a Slurm job has left."""
+    import psutil  # Slow to import, and small work never asks.
+
     left = psutil.virtual_memory().available, *_left_in_cgroups(), *_left_in_job()
     return max(0, min(left))
 
@@ -58,6 +58,8 @@ def _number_in(variable: str) -> int:
 
 
 def _resident_bytes() -> int:
+    import psutil
+
     own, total = psutil.Process(), 0
     for process in (own, *own.children(recursive=True)):
         with suppress(psutil.Error):  # A worker may just have ended.

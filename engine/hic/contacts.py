@@ -17,7 +17,7 @@ from engine.graph.convert import to_matrix
 from engine.graph.graph import Graph
 
 MAX_BINS = 5_000_000  # The longest human chromosome has 2.5 million at 100 bp.
-CHUNK = 1 << 20  # Pixels in memory at a time.
+CHUNK = 1 << 18  # Pixels in memory at a time. Their arrays then stay in the cache.
 _CONTEXT_BINS = 25_000  # On each side of a region: any human chromosome, whole, at 10 kb.
 Pixels = tuple[Array, Array, Array]  # Rows, columns and values.
 

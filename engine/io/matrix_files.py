@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.graph.tables.edge_tables import Choices, edges_of_table
 from engine.graph.tables.edges import Edges
@@ -19,8 +20,10 @@ from engine.graph.tables.table import table_of
 from engine.io.sources import MAX_BYTES, MAX_DECLARED_NODES, Source
 
 _CSR_KEYS = "adj_data", "adj_indices", "adj_indptr", "adj_shape"
+_COMPRESSED = {"csr": sparse.csr_array, "csc": sparse.csc_array}
 _USUAL_NAMES = "a", "w", "adj", "adjacency", "edges", "cij", "network", "connectivity"
 _DAMAGE = ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
+_NUMERIC = b"0123456789.eE+- \t\n"
 _MTX_OPENING = rb"(?i)\s*(?:%+MatrixMarket\s+matrix([^\n]*)\n)?(?:\s*%[^\n]*\n)*+\s*([^\n]+)\s*(.*)"
 
 
@@ -31,19 +34,21 @@ def read_matrix_market(source: Source, directed: bool | None) -> Edges:
     storage, field, symmetry = [*((top[1] or b"").lower().split() or [b"coordinate"]), b"", b""][:3]
     if field != b"complex":
         field = b"pattern" if len(top[3].split()) < 3 and field in (b"", b"pattern") else b"real"
-    body = b"\n" * data.count(b"\n", 0, top.start(2)) + data[top.start(2) :]
-    # SciPy ends a number at the first letter or comma, and ignores the rest of the line.
-    if len(top[3].split()) > 3 or body.translate(None, b"0123456789.eE+- \t\n"):
-        body = re.sub(rb"(?m)^%.*", b"", re.sub(rb"(?<=[\d.])[dD](?=[+-]?\d)", b"e", body))
-        if stray := re.search(rb"(?im)^(?!([ \t]*+(nan|inf|[\d.e+-]++)){0,3}[ \t]*$).+", body):
-            line = body.count(b"\n", 0, stray.start()) + 1
-            raise source.error(f"{stray[0].decode()[:60]!r} is not an entry of a real matrix", line)
     # Mirroring is left to us, so that a pair stored in both triangles is not doubled.
     half = storage == b"coordinate" and symmetry == b"symmetric"
     kind = b" ".join([storage, field, b"general" if half or not symmetry else symmetry])
-    matrix = _mmread(
-        source, b"".join([b"%%MatrixMarket matrix ", kind, b"\n" * (not top.start(2)), body, b"\n"])
-    )
+    banner, skipped = b"%%MatrixMarket matrix " + kind, data.count(b"\n", 0, top.start(2))
+    text = b"".join([banner, b"\n" * max(1, skipped), memoryview(data)[top.start(2) :], b"\n"])
+    # SciPy ends a number at the first letter or comma, and ignores the rest of the line.
+    letters = text.translate(None, _NUMERIC) != banner.translate(None, _NUMERIC)
+    if len(top[3].split()) > 3 or letters:
+        body = re.sub(rb"(?<=[\d.])[dD](?=[+-]?\d)", b"e", text[len(banner) :])
+        body = re.sub(rb"(?m)^%.*", b"", body)
+        if stray := re.search(rb"(?im)^(?!([ \t]*+(nan|inf|[\d.e+-]++)){0,3}[ \t]*$).+", body):
+            line = body.count(b"\n", 0, stray.start()) + bool(skipped)
+            raise source.error(f"{stray[0].decode()[:60]!r} is not an entry of a real matrix", line)
+        text = banner + body
+    matrix = _mmread(source, text)
     edges = replace(edges_of_matrix(source, matrix, first=1), triangle=False)
     edges = replace(edges, weights=None) if field == b"pattern" else edges
     if half and directed:
@@ -79,7 +84,14 @@ def load_arrays(source: Source, format: str = "numpy") -> dict[str, Any]:
             return {"": saved}
         source.check_archive()
         # The gnn-benchmark files keep pickled extras beside the graph.
-        arrays = {name: saved[name] for name in saved if not _is_pickled(saved.zip, name)}
+        names = [name for name in saved if not _is_pickled(saved.zip, name)]
+        arrays = dict.fromkeys(names)
+
+        def unpack(start: int, stop: int) -> None:
+            own = np.load(io.BytesIO(source.data), allow_pickle=False)
+            arrays.update((name, own[name]) for name in names[start:stop])
+
+        kernels.run_tasks(unpack, len(names), 5 * len(source.data))
     except (*_DAMAGE, tokenize.TokenError) as error:
         raise source.error(f"not a readable NumPy file: {error}") from None
     if not (arrays := {k: v for k, v in arrays.items() if isinstance(v, np.ndarray)}):
@@ -192,7 +204,12 @@ def matrix_among(source: Source, arrays: dict[str, Any], name: str | None = None
 
 def _sparse_among(source: Source, arrays: dict[str, Any]) -> Any:
     try:
-        if {"format", "shape", "data"} <= arrays.keys():
+        if {"format", "shape", "data", "indices", "indptr"} <= arrays.keys() and (
+            kind := _COMPRESSED.get(arrays["format"].astype(str).item())
+        ):  # These are unpacked already.
+            parts: Any = arrays["data"], arrays["indices"], arrays["indptr"]
+            matrix = kind(parts, tuple(arrays["shape"]))
+        elif {"format", "shape", "data"} <= arrays.keys():
             matrix = sparse.load_npz(io.BytesIO(source.data))
         elif set(_CSR_KEYS) <= arrays.keys():
             *parts, shape = (arrays[key] for key in _CSR_KEYS)

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import pyarrow as pa
+from zlib_ng import gzip_ng, zlib_ng
 
 from engine.errors import InputError
 from engine.graph.tables.origin import Origin
@@ -20,7 +21,7 @@ from engine.graph.tables.origin import Origin
 MAX_BYTES = 8 << 30
 MAX_DECLARED_NODES = 50_000_000  # A few bytes of header can declare any number.
 _CHUNK = 1 << 24
-_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_ARROW_CODECS = {".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _REFUSED = {
     (".pkl", ".pickle", ".gpickle", ".pt", ".pth"): "pickles can run code, so they are not read",
     (".tar", ".tgz", ".7z", ".rar"): "unpack this archive, and give the file inside",
@@ -114,6 +115,7 @@ def chunks_of(path: str | os.PathLike[str], limited: bool = False) -> Iterator[S
         lzma.LZMAError,
         zipfile.BadZipFile,
         zlib.error,
+        zlib_ng.error,
     ) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{name} cannot be read: {reason}") from None
@@ -124,6 +126,8 @@ def chunks_of(path: str | os.PathLike[str], limited: bool = False) -> Iterator[S
 def _unpacked(
     name: str, inner: PurePath, raw: Any, check: Callable[[int], None]
 ) -> tuple[PurePath, Any]:
+    if inner.suffix == ".gz":
+        return PurePath(inner.stem), gzip_ng.GzipNGFile(fileobj=raw)
     if inner.suffix in _ARROW_CODECS:
         return PurePath(inner.stem), pa.input_stream(raw, _ARROW_CODECS[inner.suffix])
     if inner.suffix == ".xz":

@@ -19,6 +19,7 @@ from engine.io.layout import Layout, numbered_rows, recognise
 from engine.io.sources import Source
 
 _BLOCK_BYTES = 1 << 22
+_LONGEST_ERROR = 64  # With whatever follows it.
 _FAILED_CELL = SPREADSHEET_ERROR.replace("#", r"#(?<![^\r\n]#)", 1).encode()
 
 
@@ -63,7 +64,8 @@ def _whole_rows(chunks: Iterable[Source]) -> Iterator[Source]:
 
 def _refuse_failed_cells(source: Source) -> None:
     # A row that starts with #N/A would pass for a comment.
-    if b"#" in source.data and (failed := re.search(_FAILED_CELL, source.data)):
+    end = source.data.rfind(b"#") + _LONGEST_ERROR  # Most files have comments only at the top.
+    if failed := re.compile(_FAILED_CELL).search(source.data, 0, end):
         problem = f"the row starts with the spreadsheet error {failed[0].decode()}"
         raise source.error(problem, source.line_at(failed.start()))
 

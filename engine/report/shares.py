@@ -1,6 +1,7 @@
 """Structural entropy, node by node."""
 
 import numpy as np
+from scipy import sparse
 
 from engine.arrays import Array
 from engine.graph.graph import Graph
@@ -21,9 +22,11 @@ def node_shares(graph: Graph, labels: Array | None) -> dict[str, Array]:
     table = {"degree": degrees, "h1": bits(degrees, degrees / volume)}
     if labels is None:
         return table
-    groups, entries = encode_labels(labels, graph.n_nodes)[0] + 1, graph.csr.tocoo()
-    crossing = entries.data * (groups[entries.row] != groups[entries.col])
-    outside = np.bincount(entries.row, crossing, graph.n_nodes)
+    groups, matrix = encode_labels(labels, graph.n_nodes)[0] + 1, graph.csr
+    crossing = matrix.data * (groups.repeat(np.diff(matrix.indptr)) != groups.take(matrix.indices))
+    outside = sparse.csr_array((crossing, matrix.indices, matrix.indptr), matrix.shape).sum(
+        1, np.float64
+    )
     own = np.bincount(groups, degrees)[groups]
     h2 = bits(degrees, degrees / np.where(own > 0, own, 1)) + bits(outside, own / volume)
     return table | {"degree_outside": outside, "h2": h2}

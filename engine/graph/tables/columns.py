@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine import _kernels as kernels
 from engine.arrays import Array
 
 
@@ -50,6 +51,19 @@ def numpy_of(cells: Any, missing: float = 0) -> Array:
         if len(chunk)
     ]
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
+
+
+def floats_of(cells: Any) -> Array:
+    """As float64, with NaN for null. Arrow would parse all the chunks on one thread."""
+    chunks = getattr(cells, "chunks", None) or [cells]
+    values, ends = np.empty(len(cells)), np.cumsum([0, *map(len, chunks)])
+
+    def parse(start: int, stop: int) -> None:
+        part = pa.chunked_array(chunks[start:stop]) if len(chunks) > 1 else cells
+        values[ends[start] : ends[stop]] = numpy_of(part.cast(pa.float64(), safe=False), np.nan)
+
+    kernels.run_tasks(parse, len(chunks), 8 * len(cells))
+    return values
 
 
 def arrow_of(numbers: Array) -> pa.Array:

@@ -10,7 +10,15 @@ import pyarrow.compute as pc
 
 from engine.arrays import Array
 from engine.errors import InputError
-from engine.graph.tables.columns import as_text, first_true, is_text, matches, numpy_of, strings
+from engine.graph.tables.columns import (
+    as_text,
+    first_true,
+    floats_of,
+    is_text,
+    matches,
+    numpy_of,
+    strings,
+)
 from engine.graph.tables.origin import Origin
 from engine.graph.tables.spellings import MISSING, PLAIN_NUMBER
 
@@ -96,14 +104,14 @@ class Table:
         cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks])
         line_of = self.line_of or (lambda row: row + 1)
         stacked = replace(self, line_of=lambda row: line_of(row % len(self)))
-        return np.require(stacked._floats(cells, what), None, "W").reshape(-1, len(self)).T
+        return stacked._floats(cells, what).reshape(-1, len(self)).T
 
     def _floats(self, written: Any, what: str) -> Array:
         """Decimal commas are read unless they could mark thousands."""
         if is_text(written) and self.separator == ";":
             self._refuse_thousands(written, what, ".")
         try:
-            return numpy_of(written.cast(pa.float64(), safe=False), np.nan)
+            return floats_of(written)
         except pa.ArrowNotImplementedError:
             raise self.source.error(f"the {what} must be a number, not {written.type}") from None
         except pa.ArrowInvalid:
@@ -118,7 +126,7 @@ class Table:
         plain = pc.match_substring_regex(cells, f"{PLAIN_NUMBER}|^[+-]?(nan|inf)$")
         if (wrong := numpy_of(pc.invert(plain))).any():
             raise self._refuse(written, what, wrong, "is not a plain number, such as 1234.5")
-        return numpy_of(cells.cast(pa.float64()), np.nan)
+        return floats_of(cells)
 
     def _refuse_thousands(self, cells: Any, what: str, mark: str) -> None:
         marked = pc.match_substring(cells, mark)

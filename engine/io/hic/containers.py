@@ -1,5 +1,6 @@
 """Maps that state their bins. Those in .cool, .mcool, .hic and .h5 files are streamed."""
 
+import importlib
 import itertools
 import warnings
 from abc import ABC, abstractmethod
@@ -18,7 +19,7 @@ from engine.graph.tables.origin import Origin
 from engine.hic.contacts import CHUNK, Contacts, Pixels, check_bins, row_chunks
 from engine.hic.coordinates import listing, locate, spell_length
 from engine.io.hic.bins import Bins, bins_of, fill_gaps
-from engine.io.hic.hdf5 import library, read_slice
+from engine.io.hic.hdf5 import read_slice
 
 HDF5_MAGIC, HIC_MAGIC = b"\x89HDF", b"HIC\0"
 _PREFERRED = "weight", "KR", "SCALE", "ICE", "VC_SQRT", "VC"
@@ -27,6 +28,13 @@ _DIVISIVE = "KR", "SCALE", "VC", "VC_SQRT"
 _TABLES = "chroms", "bins", "pixels", "indexes"
 _PROBED_BINS = 1000
 _HIC_PIXELS = 7_000_000  # About as many are fetched at a time.
+
+
+def _library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError(f"this file needs the extra hic: pip install {name}") from None
 
 
 @contextmanager
@@ -196,8 +204,8 @@ class ExplorerFile(_ByRows):
     """HiCExplorer's .h5. Its correction factors have already been applied to its values."""
 
     def __init__(self, path: Path, resolution: int | None) -> None:
-        library("hdf5plugin")  # Importing it registers the Blosc filter.
-        with _reading(path), library("h5py").File(path) as file:
+        _library("hdf5plugin")  # Importing it registers the Blosc filter.
+        with _reading(path), _library("h5py").File(path) as file:
             chroms, starts, ends = (
                 file[f"intervals/{name}_list"][:] for name in ("chr", "start", "end")
             )
@@ -207,12 +215,12 @@ class ExplorerFile(_ByRows):
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        with library("h5py").File(self.path) as file:
+        with _library("h5py").File(self.path) as file:
             yield self._as_cooler(*(file["matrix"][name] for name in ("indptr", "indices", "data")))
 
 
 def open_hdf5(path: Path, group: str, resolution: int | None) -> Container:
-    with _reading(path), library("h5py").File(path) as file:
+    with _reading(path), _library("h5py").File(path) as file:
         is_explorer = {"matrix", "intervals"} <= set(file)
     return ExplorerFile(path, resolution) if is_explorer else CoolFile(path, group, resolution)
 
@@ -220,7 +228,7 @@ def open_hdf5(path: Path, group: str, resolution: int | None) -> Container:
 class CoolFile(_ByRows):
     def __init__(self, path: Path, group: str, resolution: int | None) -> None:
         self.path, self._location = path, path.resolve()
-        with _reading(path), library("h5py").File(path) as file:
+        with _reading(path), _library("h5py").File(path) as file:
             groups = list(_maps_in(file))
             if group and "/" + group.strip("/") not in groups:
                 raise InputError(f"{path} has no map at {group}; it has {listing(groups)}")
@@ -241,7 +249,7 @@ class CoolFile(_ByRows):
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        with library("h5py").File(self._location) as file:
+        with _library("h5py").File(self._location) as file:
             yield file[self._group]
 
     def weights(self, name: str, first: int, stop: int) -> Array:
@@ -295,7 +303,7 @@ class HicFile(Container):
     resolution: int
 
     def __init__(self, path: Path, resolution: int | None) -> None:
-        hictkpy, self.path = library("hictkpy"), path
+        hictkpy, self.path = _library("hictkpy"), path
         with _reading(path):
             stored = [int(each) for each in hictkpy.MultiResFile(path).resolutions()]
             self.resolution = _choose_resolution(path, resolution, sorted(stored)) or 0

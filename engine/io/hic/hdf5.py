@@ -1,24 +1,15 @@
 """Long columns of HDF5 files. Inflating them is most of the time that a .cool file takes."""
 
-import importlib
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from engine import _kernels as kernels
 from engine.arrays import Array
-from engine.errors import InputError
 
 _DEFLATE, _SHUFFLE = 1, 2  # HDF5's numbers for these filters.
-
-
-def library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        package = name.partition(".")[0]
-        raise InputError(f"this file needs the extra hic: pip install {package}") from None
 
 
 def read_slice(column: Any, part: slice) -> Array:
@@ -29,7 +20,6 @@ def read_slice(column: Any, part: slice) -> Array:
     """
     if isinstance(column, np.ndarray) or not _is_stored_as_by_cooler(column):
         return column[part]
-    zlib_ng = library("zlib_ng.zlib_ng")
     (length,), width = column.chunks, column.dtype.itemsize
     stop = min(part.stop, len(column))
     origins = range(part.start - part.start % length, stop, length)
