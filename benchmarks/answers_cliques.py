@@ -11,7 +11,7 @@ from benchmarks.null_graphs import KINDS, WEIGHTED_KINDS, Kind
 from engine import models
 from engine.arrays import Array
 from engine.graph.datasets import DATASETS
-from engine.inference.cliques.relatedness import LEVEL
+from engine.inference import LEVEL
 from engine.randomness import generator, stream_key
 
 SHAPES = (15, 1.0), (20, 0.7), (40, 0.7), (40, 0.3), (100, 0.3)  # Size and fill.

@@ -19,10 +19,10 @@ from benchmarks import markdown, null_graphs
 from benchmarks import snapshot_pairs as pairs
 from engine import Graph, models
 from engine.arrays import Array
+from engine.inference import LEVEL
 from engine.inference.comparison.change import Comparison
 from engine.randomness import generator
 
-LEVEL = 0.05
 Model = Callable[[int, int], Any]  # Seeds of the distribution and of the draw.
 Change = Callable[[int], tuple[Any, Any, Array]]  # A seed to two graphs and their changed nodes.
 

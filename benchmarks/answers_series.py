@@ -12,9 +12,9 @@ from scipy import sparse
 
 from benchmarks import graph_series as made
 from benchmarks import markdown, null_graphs
-from benchmarks.answers_compare import LEVEL
 from engine.arrays import Array
 from engine.graph.graph import Graph
+from engine.inference import LEVEL
 from engine.inference.populations.groups import compare_groups
 from engine.inference.series.changes import change_points
 from engine.randomness import generator

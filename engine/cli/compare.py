@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.cli import inputs, options
-from engine.cli.findings import LEVEL, name_list, significance
+from engine.cli.findings import name_list, significance
 from engine.cli.output import Result
 from engine.cli.progress import counting
+from engine.inference import LEVEL
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,10 +70,10 @@ def run(arguments: Namespace) -> Result:
     lines = [*map(inputs.describe, paths, (before, after))]
     facts: dict[str, Any] = {"before": inputs.graph_facts(before)}
     facts |= {"after": inputs.graph_facts(after), "method": arguments.method}
+    from engine.graph.collection import on_shared_nodes
     from engine.inference.comparison.change import compare
-    from engine.inference.snapshots import on_same_nodes
 
-    before, after = on_same_nodes(before, after)
+    before, after = on_shared_nodes([before, after], [path.name for path in paths])
     chosen |= {"labels": inputs.load_labels(arguments, before)}
     chosen |= options.given(arguments, "method", "dim", "resamples", "fdr", "rescale", "seed")
     if sizes := arguments.n_samples:
@@ -93,7 +94,7 @@ def run(arguments: Namespace) -> Result:
     facts |= {"changed": ranked[: len(found.changed)], "ranking": ranked}
 
     def table() -> pd.DataFrame:
-        from engine.report.changes import change_table
+        from engine.report.node_tables import change_table
 
         return change_table(before, after, found)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.cli import inputs, options
-from engine.cli.findings import LEVEL, name_list
+from engine.cli.findings import name_list
 from engine.cli.output import Result
 from engine.cli.progress import counting
+from engine.inference import LEVEL
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,7 @@ def run(arguments: Namespace) -> Result:
     facts |= {"groups": [_facts(group) for group in found.groups]}
 
     def table() -> pd.DataFrame:
-        from engine.report.cliques import clique_table
+        from engine.report.node_tables import clique_table
 
         return clique_table(simple, found)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from engine.cli.inputs import counted
+from engine.inference import LEVEL
 
 if TYPE_CHECKING:
     from engine.arrays import Array
 
-LEVEL = 0.05
 _NAMES_SHOWN, _SIZES_SHOWN = 12, 10
 
 

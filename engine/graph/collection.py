@@ -14,7 +14,7 @@ def on_shared_nodes(graphs: Sequence[Graph], titles: Sequence[str] | None = None
     """Every graph on all the nodes, in order of first appearance. Errors use the `titles`.
 
     An edge list cannot name an isolated node, so a node that a graph lacks is isolated there.
-    Graphs without names are paired by row, and must be of one size.
+    Graphs without names are paired by row, and must be of one size. Events are kept.
     """
     titles = titles or [f"graph {place}" for place in range(len(graphs))]
     first = graphs[0]
@@ -42,11 +42,12 @@ def on_shared_nodes(graphs: Sequence[Graph], titles: Sequence[str] | None = None
         examples = f"{first.names[0]!r} and {graphs[1].names[0]!r}"
         raise InputError(f"the graphs share no node names; the first two start with {examples}")
     if partial := int((owners < len(graphs)).sum()):
-        message = f"{partial:,} of {n:,} nodes are missing from some graphs, and are isolated there"
+        message = f"{partial:,} of {n:,} nodes are missing from a graph, and are isolated there"
         warnings.warn(message, GraphWarning, stacklevel=3)
     names, shared = list(row_of), []
     for graph, own in zip(graphs, rows, strict=True):
         links = graph.csr.tocoo()
         matrix = sparse.csr_array((links.data, (own[links.row], own[links.col])), (n, n))
         shared.append(Graph(matrix, names))
+        shared[-1].events = graph.events and graph.events.renumbered(own)
     return shared

@@ -181,14 +181,6 @@ class Graph:
         graph.numbered = self.numbered
         return graph
 
-    def require_pairable(self, other: "Graph") -> None:
-        """Row numbers do not say which nodes the smaller of two graphs lacks."""
-        if self.numbered and other.numbered and self.n_nodes != other.n_nodes:
-            raise InputError(
-                f"graphs without node names cannot be matched, as they have {self.n_nodes:,} and "
-                f"{other.n_nodes:,} nodes; name the nodes, or keep the same rows in both"
-            )
-
     def in_order_of(self, other: "Graph") -> "Graph":
         """This graph with rows matched to those of `other`: by name, if both have names."""
         if self.n_nodes != other.n_nodes:

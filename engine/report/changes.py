@@ -10,7 +10,8 @@ from matplotlib.colors import ListedColormap
 from engine.arrays import Array
 from engine.graph.graph import Graph
 from engine.inference.comparison.verdict import RESAMPLINGS
-from engine.report.graphs import ROWS_SHOWN, draw_matrix, link_counts, outline
+from engine.report.graphs import ROWS_SHOWN, draw_matrix, outline
+from engine.report.node_tables import change_table
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, FAINT, dots, panels, shared_legend
 from engine.report.resamples import null_sections
@@ -19,21 +20,6 @@ if TYPE_CHECKING:
     from engine.inference.comparison.change import Comparison
 
 _TRAILS, _NODES_DRAWN = 2000, 200
-
-
-def change_table(before: Graph, after: Graph, found: "Comparison") -> pd.DataFrame:
-    """A row for each node of two graphs in one order, the strongest evidence first."""
-    changed = np.zeros(before.n_nodes, int)
-    changed[found.changed] = 1
-    table = {
-        "node": found.names,
-        "changed": changed,
-        "q_value": np.nan if found.withheld else found.q_values,
-        "moved": np.sqrt(found.per_node),
-        "degree_before": link_counts(before),
-        "degree_after": link_counts(after),
-    }
-    return pd.DataFrame(table).iloc[found.ranking]
 
 
 def change_sections(before: Graph, after: Graph, found: "Comparison") -> list[Section]:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from engine.graph.graph import Graph
-from engine.report.graphs import ROWS_SHOWN, draw_matrix, link_counts, outline, short
+from engine.report.graphs import ROWS_SHOWN, draw_matrix, outline, short
+from engine.report.node_tables import clique_table, link_counts
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, FAINT, dots, panels, shared_legend
 from engine.report.resamples import null_sections
@@ -15,26 +16,6 @@ if TYPE_CHECKING:
     from engine.inference.cliques.finding import Clique
 
 _GROUPS_DRAWN, _NAMES_SHOWN = 20, 6
-
-
-def clique_table(graph: Graph, clique: "Clique") -> pd.DataFrame:
-    """A row for each node of a simple, unweighted graph: by group, and then by score.
-
-    A node in several groups is given the first. The other columns are about the first group.
-    """
-    group = np.zeros(graph.n_nodes, int)
-    for place, each in reversed(list(enumerate(clique.groups, 1))):
-        group[each.nodes] = place
-    member = (group == 1).astype(int)
-    table = {
-        "node": graph.names,
-        "group": pd.Series(group, dtype="Int64").mask(group == 0),
-        "member": member,
-        "score": clique.scores,
-        "links_to_members": (graph.csr @ member).astype(int),
-        "degree": link_counts(graph),
-    }
-    return pd.DataFrame(table).sort_values(["group", "score"], ascending=[True, False])
 
 
 def clique_sections(graph: Graph, clique: "Clique") -> list[Section]:

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from engine.arrays import Array
 from engine.graph.graph import Graph
 from engine.partitions.labels import encode_labels
+from engine.report.node_tables import link_counts
 from engine.report.page import Section
 from engine.report.plotting import COLOURS, panels
 from engine.report.shares import node_shares
@@ -48,11 +49,6 @@ def short(name: Any) -> str:
     """A user's text, cut to fit a figure."""
     text = " ".join(str(name).split())
     return text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…"
-
-
-def link_counts(graph: Graph) -> Array:
-    """Each node's number of neighbours; out-neighbours if the graph is directed."""
-    return np.diff(graph.csr.indptr) - (graph.csr.diagonal() != 0)
 
 
 def draw_matrix(axes: Axes, matrix: Any, order: Array, shades: Any = _SHADES) -> None:

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from engine.arrays import Array
 from engine.graph.graph import Graph
-from engine.report.graphs import ROWS_SHOWN, link_counts
+from engine.report.graphs import ROWS_SHOWN
+from engine.report.node_tables import link_counts
 from engine.report.page import Section
 from engine.report.plotting import panels, series_style, shared_legend
 from engine.report.resamples import null_sections

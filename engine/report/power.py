@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
+from engine.inference import LEVEL
 from engine.inference.power.curves import smallest_sizes
-from engine.inference.power.settings import LEVEL, TARGET_POWER
+from engine.inference.power.settings import TARGET_POWER
 from engine.report.page import Section
 from engine.report.plotting import FAINT, NEUTRAL, panels, series_style, shared_legend
 

@@ -4,7 +4,7 @@ from . import copies
 from .growth import Bounds, empty_group, grow_cores, node_ratios, refine
 from .links import Links, chances
 from .peeling import find_cores
-from .ties import measure_ties
+from .ties import measure_ties, spread_rows
 
 __all__ = [
     "Bounds",
@@ -17,4 +17,5 @@ __all__ = [
     "measure_ties",
     "node_ratios",
     "refine",
+    "spread_rows",
 ]

@@ -90,3 +90,14 @@ def measure_ties(
     cost = (3 * len(members) + count * len(panel)) * 2.0 * len(indices) / len(indptr)
     run_tasks(_measure, count, cost, indptr, indices, offsets, members, panel, found)
     return found
+
+
+@jit
+def spread_rows(indptr: Array, indices: Array, nodes: Array, values: Array) -> Array:
+    """(n, k): for each node, the sum of the (nodes, k) `values` of its neighbours among `nodes`."""
+    sums = np.zeros((len(indptr) - 1, values.shape[1]), values.dtype)
+    for at in range(len(nodes)):
+        for other in indices[indptr[nodes[at]] : indptr[nodes[at] + 1]]:
+            for axis in range(values.shape[1]):
+                sums[np.uint32(other), axis] += values[at, axis]
+    return sums

@@ -11,6 +11,7 @@ from scipy import io as matrix_io
 from scipy import sparse
 
 from engine import Graph, GraphWarning, InputError, read_graph, read_labels
+from engine.graph.collection import on_shared_nodes
 from engine.io import xml_networks
 from engine.io.table_writers import encode_table
 from tests.edge_sets import edges, undirected
@@ -228,8 +229,9 @@ def test_a_matrix_among_other_columns(read):
 def test_matrices_without_names_are_not_paired_across_sizes(read):
     whole, cut = read(text(RING)), read(text(RING[1:, 1:]))
     with pytest.raises(InputError, match="without node names"):
-        whole.rescaled("log").require_pairable(cut)
-    whole.require_pairable(read("0 1\n1 2\n"))
+        on_shared_nodes([whole.rescaled("log"), cut])
+    with pytest.warns(GraphWarning, match="missing"):
+        assert on_shared_nodes([whole, read("0 1\n1 2\n")])[1].n_nodes == whole.n_nodes
 
 
 def test_one_stored_triangle_gives_both_directions(read):

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.graph.graph import Graph
 from engine.inference.cliques.settings import SETTINGS
@@ -41,15 +42,14 @@ class DegreeModel:
     rank = 1
 
     def __init__(self, graph: Graph) -> None:
-        self.matrix, self.degrees = graph.csr, np.diff(graph.csr.indptr)
+        self.matrix, self.degrees = graph.csr, np.diff(graph.csr.indptr).astype(float)
 
     def whole(self) -> Background:
         return self._of(self.degrees, self.degrees.sum())
 
     def outside(self, members: Array) -> Array:
         """Every node's links to non-members."""
-        linked = _neighbours(self.matrix, members)
-        return self.degrees - np.bincount(linked, minlength=len(self.degrees))
+        return self.degrees - _spread(self.matrix, members, np.ones((len(members), 1)))[:, 0]
 
     def without(self, members: Array) -> Background:
         outside = self.outside(members)
@@ -57,7 +57,7 @@ class DegreeModel:
 
     def _of(self, degrees: Array, volume: float) -> Background:
         # The prior is scaled so that the mean degree stays as it is.
-        mean = max(degrees.mean(), 1 / len(degrees))
+        mean = max(degrees.sum(), 1) / len(degrees)
         weights = (degrees + 1) * (mean / (mean + 1) / math.sqrt(max(volume, 1)))
         return Background.of(weights[:, None], np.ones(1), weights)
 
@@ -100,7 +100,7 @@ class LowRankModel:
         links supported sinks into the noise.
         """
         own, scale = self.vectors[members], self.scale[:, None]
-        images = self.images - scale * (self.matrix[members].T @ (scale[members] * own))
+        images = self.images - scale * _spread(self.matrix, members, scale[members] * own)
         projected = self.projected - own.T @ images[members] - self.images[members].T @ own
         lengths, axes = np.linalg.eigh(np.eye(self.rank) - own.T @ own)
         whitening = axes * np.where(lengths > 1e-9, np.maximum(lengths, 1e-9) ** -0.5, 0)
@@ -125,7 +125,6 @@ def fit_models(graph: Graph, max_rank: int) -> list[Model]:
     return models[: 1 + (models[-1].rank > 1)]
 
 
-def _neighbours(matrix: sparse.csr_array, nodes: Array) -> Array:
-    """Each node's neighbours, end to end. SciPy's row indexing costs more for a few rows."""
-    starts, stops = matrix.indptr[nodes].tolist(), matrix.indptr[nodes + 1].tolist()
-    return np.concatenate([matrix.indices[a:b] for a, b in zip(starts, stops, strict=True)])
+def _spread(matrix: sparse.csr_array, nodes: Array, values: Array) -> Array:
+    """matrix[nodes].T @ values. SciPy's row indexing costs far more for a few rows."""
+    return kernels.inference.spread_rows(matrix.indptr, matrix.indices, nodes, values)

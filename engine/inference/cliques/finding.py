@@ -8,11 +8,11 @@ import numpy as np
 from engine.arrays import Array, UserArray, converter_for
 from engine.device.selection import choose_gpu
 from engine.errors import InputError, check_count, check_positive
+from engine.graph.collection import on_shared_nodes
 from engine.graph.graph import Graph
 from engine.inference.cliques.search import LEAST_SIZE, MAX_SIZE, Ranked, Search
 from engine.inference.cliques.settings import SETTINGS
 from engine.inference.resampling import MAX_RESAMPLES, Progress, p_value
-from engine.inference.snapshots import on_same_nodes
 from engine.models.rewiring import rewire
 from engine.randomness import stream_key
 
@@ -127,7 +127,7 @@ def _checked(graph: Any, reference: Any) -> tuple[Graph, Graph | None]:
     if reference is not None:
         earlier = Graph(reference).simple("find_clique", keep_weights=False)
         own_nodes = simple.n_nodes
-        simple, earlier = on_same_nodes(simple, earlier)
+        simple, earlier = on_shared_nodes([simple, earlier], ["the graph", "the reference"])
         if simple.n_nodes > own_nodes:  # Nodes that only the reference has cannot be members.
             simple, earlier = (
                 Graph(each.csr[:own_nodes, :own_nodes], each.names[:own_nodes])

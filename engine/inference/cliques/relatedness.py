@@ -14,9 +14,9 @@ from scipy.special import ndtr
 
 from engine import _kernels as kernels
 from engine.arrays import Array
+from engine.inference import LEVEL
 from engine.inference.cliques.settings import SETTINGS
 
-LEVEL = 0.05
 _RANDOM_VARIANCE = 1 / 12  # Of a rank between 0 and 1.
 _PRIOR_MEMBERS = 4  # A group's own variance is shrunk toward that, as if by so many more members.
 

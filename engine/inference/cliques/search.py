@@ -11,9 +11,9 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.graph.graph import Graph
+from engine.inference import LEVEL
 from engine.inference.cliques.background import Background, DegreeModel, fit_models
 from engine.inference.cliques.relatedness import (
-    LEVEL,
     Relatedness,
     degree_surprise,
     measure_relatedness,
@@ -84,7 +84,7 @@ class Search:
         # The other groups were never refitted, so strengths are all taken against degrees.
         own = [self.score(each, self.wholes[0]).evidence for each in members]
         evidence = np.array([each.evidence for each in finalists])
-        ordered, by_degrees = self.degrees[self.by_degree], DegreeModel(self.graph)
+        ordered, by_degrees = self.degrees[self.by_degree].astype(float), DegreeModel(self.graph)
         surprises = np.array(
             [
                 degree_surprise(ordered, self.degrees[each], by_degrees.outside(each)[each])
@@ -234,4 +234,5 @@ def _overlapping(groups: Sequence[Array], finalists: Sequence[Scored], n: int) -
     """Whether most of each group's nodes are in finalists."""
     taken = np.zeros(n, bool)
     taken[np.concatenate([each.members for each in finalists])] = True
-    return np.array([2 * taken[members].sum() > len(members) for members in groups], bool)
+    shares = (np.count_nonzero(taken.take(members)) / len(members) for members in groups)
+    return np.fromiter(shares, float, len(groups)) > 0.5

@@ -11,12 +11,13 @@ from engine.arrays import Array, UserArray, converter_for
 from engine.device.batch import holds_many
 from engine.embedding.methods import embedder
 from engine.errors import InputError, check_count, check_positive
+from engine.graph.collection import on_shared_nodes
 from engine.graph.graph import Graph
 from engine.inference.comparison import positions
 from engine.inference.comparison.correlations import sample_sizes
 from engine.inference.comparison.verdict import verdict_on
 from engine.inference.resampling import MAX_RESAMPLES, Progress, gated_q_values, p_value
-from engine.inference.snapshots import on_same_nodes, rescaled_together
+from engine.inference.snapshots import rescaled_together
 from engine.partitions.labels import labels_of
 from engine.randomness import stream_key
 
@@ -93,7 +94,7 @@ def compare(
             "or change_points for a series"
         )
     given = Graph(before)
-    first, second = on_same_nodes(given, Graph(after))
+    first, second = on_shared_nodes([given, Graph(after)], ["before", "after"])
     n = first.n_nodes
     if dim is not None:
         dim = check_count(f"dim, for a graph of {n} nodes,", dim, 1, n)

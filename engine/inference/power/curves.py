@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import special
 
 from engine.arrays import Array
-from engine.inference.power.settings import LEVEL, TARGET_POWER
+from engine.inference import LEVEL
+from engine.inference.power.settings import TARGET_POWER
 
 COLUMNS = ["method", "size", "power", "low", "high", "auc"]
 LEAST_NULL_DRAWS = math.ceil(1 / LEVEL) - 1  # With fewer, no p-value reaches the level.

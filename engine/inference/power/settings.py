@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-LEVEL = 0.05
 TARGET_POWER = 0.8
 MAX_SIZE = 3000  # A planted group has size² entries.
 MAX_DRAWS = 100_000

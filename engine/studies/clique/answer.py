@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from engine.inference.power.settings import LEVEL, TARGET_POWER
+from engine.inference import LEVEL
+from engine.inference.power.settings import TARGET_POWER
 from engine.studies.clique.design import KINDS, by_method
 
 

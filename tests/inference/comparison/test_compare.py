@@ -232,7 +232,7 @@ def test_the_school_names_those_who_leave_for_lunch(data_dir):
         ({"n_samples": 50, "rescale": "rank"}, "no events or rescale"),
         ({"labels": [0] * 9}, "labels are for"),
         ({"method": "gee", "labels": [0] * 8}, "9 nodes"),
-        ({"after": random_graph(8)}, "same nodes"),
+        ({"after": random_graph(8)}, "must be of one size"),
     ],
 )
 def test_bad_input_names_its_cause(options, message):
