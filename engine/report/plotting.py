@@ -27,6 +27,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.formatter.useoffset": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "lines.markersize": 3,
@@ -108,10 +110,14 @@ def render(figure: Figure, *formats: str) -> list[bytes]:
 
 
 def _saved(figure: Figure, formats: tuple[str, ...]) -> list[bytes]:
+    # With a layout engine, even an idle one, `savefig` would draw the figure twice for each file.
+    if engine := figure.get_layout_engine():
+        figure.set_dpi(_STYLE["savefig.dpi"])
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     files = []
     for kind in formats:
         buffer = io.BytesIO()
         figure.savefig(buffer, format=kind)
-        figure.set_layout_engine("none")  # Laying out is half the cost, and once is enough.
         files.append(buffer.getvalue())
     return files

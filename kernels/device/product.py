@@ -102,6 +102,14 @@ def _bit_product(
             _finish(row_sum, b, i, (b * n + i) * k + column, block, out, terms, lanes)
 
 
+@inline
+def _is_zero(pairs: Array) -> bool:
+    row = 0
+    while row < len(pairs) and pairs[row, 0] == 0 and pairs[row, 1] == 0:
+        row += 1
+    return row == len(pairs)
+
+
 @jit
 def _bit_product_in_registers(
     start: int, stop: int, words: Array, block: Array, out: Array, terms: Any, slabs: int
@@ -118,6 +126,9 @@ def _bit_product_in_registers(
     for task in range(start, stop):
         b, column, slab = task // (panels * slabs), task // slabs % panels * 8, task % slabs
         first, last = slab * tiles // slabs, (slab + 1) * tiles // slabs
+        used = 8  # Columns that only pad a block are zero, and are not multiplied.
+        while used > 4 and _is_zero(block[b, :, column + used - 2 : column + used]):
+            used -= 2
         sums[:] = 0
         for origin in range(0, n_words, _TABLE_WORDS):
             count = min(_TABLE_WORDS, n_words - origin)
@@ -127,7 +138,7 @@ def _bit_product_in_registers(
                     row = simd.load(block, (b * n + j) * k + column, LANES_8)
                     simd.store(entries, 8 * t, row * scale[b, j] if scale.size else row)
                 for nibble in range(8):
-                    for c in range(8):
+                    for c in range(used):
                         at = 32 * nibble + c
                         table = simd.where_bits(0xAAAA, zero + entries[at], 0.0)
                         table += simd.where_bits(0xCCCC, zero + entries[at + 8], 0.0)
@@ -145,10 +156,12 @@ def _bit_product_in_registers(
                         s1 += simd.look_up(simd.load(tables, at + 16, LANES_16), bits, shift)
                         s2 += simd.look_up(simd.load(tables, at + 32, LANES_16), bits, shift)
                         s3 += simd.look_up(simd.load(tables, at + 48, LANES_16), bits, shift)
-                        s4 += simd.look_up(simd.load(tables, at + 64, LANES_16), bits, shift)
-                        s5 += simd.look_up(simd.load(tables, at + 80, LANES_16), bits, shift)
-                        s6 += simd.look_up(simd.load(tables, at + 96, LANES_16), bits, shift)
-                        s7 += simd.look_up(simd.load(tables, at + 112, LANES_16), bits, shift)
+                        if used > 4:
+                            s4 += simd.look_up(simd.load(tables, at + 64, LANES_16), bits, shift)
+                            s5 += simd.look_up(simd.load(tables, at + 80, LANES_16), bits, shift)
+                        if used > 6:
+                            s6 += simd.look_up(simd.load(tables, at + 96, LANES_16), bits, shift)
+                            s7 += simd.look_up(simd.load(tables, at + 112, LANES_16), bits, shift)
                 at = (tile - first) * 256
                 for partial in (s0, s1, s2, s3, s4, s5, s6, s7):
                     simd.store(sums, at, simd.load(sums, at, LANES_32) + partial)

@@ -4,12 +4,14 @@ torch's float32 `matmul` would do, but it drops to TF32 or bfloat16 when the cal
 that, and its rounding changes with the batch size and the thread count.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from .. import simd
-from ..runtime import Array, host, jit, run_tasks, triton_body
+from ..runtime import Array, host, inline, jit, run_tasks, triton_body
 from .blocks import empty_block
 
 _ROWS = 2048
@@ -50,6 +52,15 @@ def inner(left: Tensor, right: Tensor) -> Tensor:
     return torch.from_numpy(out.sum(1))
 
 
+@inline
+def _put(result: Any, at: int, out: Array, subtract: bool, gate: Array, lanes: simd.Lanes) -> None:
+    if subtract:
+        result = simd.load(out, at, lanes) - result
+    if gate.size:
+        result = simd.gated(result, simd.load(gate, at, lanes))
+    simd.store(out, at, result)
+
+
 @jit
 def _mix(
     start: int,
@@ -66,21 +77,21 @@ def _mix(
     for task in range(start, stop):
         b, first = task // chunks, task % chunks * _ROWS
         matrix = coefficients[b].astype(block.dtype)
-        rows = block[b, first : first + _ROWS]
-        for i in range(len(rows)):
+        last = min(first + _ROWS, n) - 1
+        for top in range(first, last + 1, 4):  # Four rows share each load of the matrix.
+            rows = top, min(top + 1, last), min(top + 2, last), min(top + 3, last)
+            w, x, y, z = block[b, rows[0]], block[b, rows[1]], block[b, rows[2]], block[b, rows[3]]
             for column in range(0, q, len(lanes)):
-                even = odd = simd.zeros(block, lanes)
-                for eighth in range(p // 8):
-                    for pair in range(4):
-                        a = 8 * eighth + 2 * pair
-                        even += simd.load(matrix, a * q + column, lanes) * rows[i, a]
-                        odd += simd.load(matrix, a * q + q + column, lanes) * rows[i, a + 1]
-                at, result = (b * n + first + i) * q + column, even + odd
-                if subtract:
-                    result = simd.load(out, at, lanes) - result
-                if gate.size:
-                    result = simd.gated(result, simd.load(gate, at, lanes))
-                simd.store(out, at, result)
+                s0 = s1 = s2 = s3 = simd.zeros(block, lanes)
+                for a in range(p):
+                    factors = simd.load(matrix, a * q + column, lanes)
+                    s0, s1 = s0 + factors * w[a], s1 + factors * x[a]
+                    s2, s3 = s2 + factors * y[a], s3 + factors * z[a]
+                at = (b * n + top) * q + column
+                for result in (s0, s1, s2, s3):
+                    if at < (b * n + last + 1) * q:
+                        _put(result, at, out, subtract, gate, lanes)
+                    at += q
 
 
 def mix(

@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..philox import philox
+from .. import simd
 from ..runtime import Array, jit, run_tasks, triton_body
+from .decoder import exp2
+from .normal import fill_normal
 
 MAX_LOG_SIGMA = 10.0  # As in PyTorch Geometric.
 
@@ -20,23 +22,20 @@ def _sample_latent(
     start: int, stop: int, heads: Array, keys: Array, epoch: int, z: Array, sigma: Array
 ) -> None:
     _, n, d = z.shape
-    pairs = -(-n * d // 2)
-    radii, angles = np.empty(pairs, np.float32), np.empty(pairs, np.float32)
-    noise = np.empty(2 * pairs, np.float32)
+    size = -(-n * d // 16) * 16
+    noise, spreads = np.empty(size, np.float32), np.zeros(size, np.float32)
     for b in range(start, stop):
-        key = keys[b]
-        for pair in range(pairs):
-            first, second, _, _ = philox(key, pair, epoch)
-            radii[pair] = np.float32((first >> 8) + 1) * np.float32(2.0**-24)
-            angles[pair] = np.float32(second >> 8) * np.float32(2 * math.pi * 2.0**-24)
-        for pair in range(pairs):  # Box and Muller.
-            radius = math.sqrt(np.float32(-2) * math.log(radii[pair]))
-            noise[2 * pair] = radius * math.cos(angles[pair])
-            noise[2 * pair + 1] = radius * math.sin(angles[pair])
-        for i in range(n):
-            for k in range(d):
-                sigma[b, i, k] = math.exp(min(heads[b, i, d + k], np.float32(MAX_LOG_SIGMA)))
-                z[b, i, k] = heads[b, i, k] + sigma[b, i, k] * noise[i * d + k]
+        fill_normal(keys[b], epoch, noise)
+        for k in range(d):
+            for i in range(n):
+                spreads[np.uint64(i * d + k)] = heads[b, i, d + k]
+        for at in range(0, size, 16):
+            logs = simd.minimum(simd.load(spreads, at, simd.LANES_16), MAX_LOG_SIGMA)
+            simd.store(spreads, at, exp2(logs * math.log2(math.e)))
+        for k in range(d):
+            for i in range(n):
+                at = np.uint64(i * d + k)
+                sigma[b, i, k], z[b, i, k] = spreads[at], heads[b, i, k] + spreads[at] * noise[at]
 
 
 def sample_latent(
@@ -52,7 +51,7 @@ def sample_latent(
         cuda.sample_latent(heads, keys, epoch, z, sigma, MAX_LOG_SIGMA)
     else:
         arrays = heads.numpy(), keys.numpy(), int(epoch), z.numpy(), sigma.numpy()
-        run_tasks(_sample_latent, batch, 12 * z.numel(), *arrays)
+        run_tasks(_sample_latent, batch, 4 * z.numel(), *arrays)
     return z, sigma
 
 
