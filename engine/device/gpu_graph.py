@@ -10,7 +10,7 @@ from torch import Tensor
 from engine import _kernels as kernels
 from engine.arrays import comes_from
 from engine.device.tensors import shared_tensor
-from engine.graph.convert import WEIGHT_RANGE
+from engine.graph.convert import is_usable_weight
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,7 @@ class Listed:
     indptr: Tensor  # int64
     indices: Tensor  # int32
     weights: Tensor | None  # float64
-    signed: bool
-    n_loops: int
+    scan: kernels.graph.Scan
 
     @property
     def n_nodes(self) -> int:
@@ -29,16 +28,11 @@ class Listed:
 
     @property
     def n_edges(self) -> int:
-        return (len(self.indices) - self.n_loops) // 2
+        return (len(self.indices) - self.scan.n_loops) // 2
 
     def words(self) -> Tensor:
         """The linked pairs as `kernels.graph.bits` packs them."""
-        n, columns = self.n_nodes, self.indices
-        rows = torch.repeat_interleave(self.indptr.diff(), output_size=len(columns))
-        bits = (rows != columns).int() << (columns & 31)
-        # The bits are distinct, so a sum is a union.
-        words = columns.new_zeros(kernels.graph.bits.word_count(n) * n)
-        return words.index_add_(0, (columns >> 5).long() * n + rows, bits).view(-1, n)
+        return kernels.device.graphs.from_csr(self.indptr, self.indices)
 
 
 @dataclass(frozen=True)
@@ -48,8 +42,7 @@ class Packed:
     bits: Tensor
     n_edges: int
     weights = None
-    signed = False
-    n_loops = 0
+    scan = kernels.graph.PLAIN
 
     @property
     def n_nodes(self) -> int:
@@ -68,11 +61,7 @@ class Packed:
 
     @cached_property
     def _csr(self) -> tuple[Tensor, Tensor]:
-        rows, at = self.bits.T.nonzero(as_tuple=True)
-        shifts = torch.arange(32, dtype=torch.int32, device=rows.device)
-        word, bit = (self.bits[at, rows][:, None] >> shifts & 1).nonzero(as_tuple=True)
-        starts = torch.arange(self.n_nodes + 1, device=rows.device)
-        return torch.searchsorted(rows[word], starts), (32 * at[word] + bit).int()
+        return kernels.device.graphs.to_csr(self.bits)
 
 
 GpuGraph = Listed | Packed
@@ -88,18 +77,8 @@ def packed_stack(source: Any) -> list[Packed] | None:
 def _packed(stack: Tensor) -> list[Packed] | None:
     if stack.layout != torch.strided or stack.is_complex() or not stack.numel():
         return None
-    (count, n, _), linked = stack.shape, stack == 1
-    if not ((linked | (stack == 0)).all() & (linked == linked.mT).all()):
-        return None
-    if linked.diagonal(dim1=1, dim2=2).any():
-        return None
-    words = linked.new_zeros(count, kernels.graph.bits.word_count(n), n, dtype=torch.int32)
-    entries = torch.zeros_like(words)
-    for bit in range(min(n, 32)):
-        rows = linked[:, bit::32].int()
-        entries[:, : rows.shape[1]] += rows
-        words[:, : rows.shape[1]] |= rows << bit
-    return list(map(Packed, words, (entries.sum((1, 2)) // 2).tolist()))
+    found = kernels.device.graphs.from_dense(stack)
+    return None if found is None else list(map(Packed, *found))
 
 
 def gpu_graph_of(source: Any) -> GpuGraph | None:
@@ -114,32 +93,13 @@ def gpu_graph_of(source: Any) -> GpuGraph | None:
         return packed[0]
     if (entries := _entries(source)) is None:
         return None
-    n, rows, columns, values = entries
+    _, rows, columns, values = entries
     if not len(values) or values.is_complex() or not len(rows) == len(columns) == len(values):
         return None
-    keys, order = (rows.long() * n + columns).sort()
-    mirrored, mirrored_order = (columns.long() * n + rows).sort()
-    values = values.double()
-    weights, largest = values[order], values.abs().max()
-    sound = (
-        (keys == mirrored).all() & (weights == values[mirrored_order]).all(),
-        (keys.diff() > 0).all() & values.all(),
-        (columns.min() >= 0) & (columns.max() < n) & (rows.min() >= 0) & (rows.max() < n),
-        (largest >= WEIGHT_RANGE[0]) & (largest <= WEIGHT_RANGE[1]),
-    )
-    traits = (
-        torch.stack(sound).all(),
-        (values != 1).any(),
-        (values < 0).any(),
-        (rows == columns).sum(),
-    )
-    usable, weighted, signed, n_loops = torch.stack([each.long() for each in traits]).tolist()
-    if not usable:
+    scan, largest, (indptr, indices, weights) = kernels.device.graphs.scan_entries(*entries)
+    if not (scan.sound and scan.symmetric and is_usable_weight(largest)):
         return None
-    indptr = torch.searchsorted(keys, torch.arange(n + 1, device=keys.device) * n)
-    return Listed(
-        indptr, columns[order].int(), weights if weighted else None, bool(signed), n_loops
-    )
+    return Listed(indptr, indices, None if scan.unweighted else weights, scan)
 
 
 def _is_array_on_gpu(source: Any) -> bool:

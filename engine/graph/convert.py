@@ -19,6 +19,10 @@ WEIGHT_RANGE = 1e-15, 1e15
 _EDGES_SAMPLED = 1000
 
 
+def is_usable_weight(largest: float) -> bool:
+    return WEIGHT_RANGE[0] <= largest <= WEIGHT_RANGE[1]
+
+
 def to_matrix(source: Any) -> tuple[Any, list[Any] | None]:
     matrix, names = _unwrap(source)
     if matrix.dtype.kind not in "biuf":

@@ -12,7 +12,7 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array, comes_from, to_numpy
 from engine.errors import GraphWarning, InputError, check_choice
-from engine.graph.convert import WEIGHT_RANGE, to_matrix
+from engine.graph.convert import WEIGHT_RANGE, is_usable_weight, to_matrix
 from engine.graph.events import Events
 from engine.graph.weights import RESCALINGS, rescaled_weights
 
@@ -47,8 +47,7 @@ class Graph:
             vars(self).update(vars(source))
         elif (on_gpu := _left_on_gpu(source)) is not None:
             self.on_gpu, self.n_nodes = on_gpu, on_gpu.n_nodes
-            self.weighted = on_gpu.weights is not None
-            self.signed, self.n_loops = on_gpu.signed, on_gpu.n_loops
+            self._take_traits(on_gpu.scan)
         else:
             matrix, own_names = to_matrix(source)
             names = own_names if names is None else names
@@ -90,7 +89,7 @@ class Graph:
             return self._adopt(matrix)
         if not scan.unweighted:
             largest = max(matrix.data.max(), -matrix.data.min())
-            if not WEIGHT_RANGE[0] <= largest <= WEIGHT_RANGE[1]:
+            if not is_usable_weight(largest):
                 raise InputError(
                     f"the largest weight must lie between {WEIGHT_RANGE[0]:g} and "
                     f"{WEIGHT_RANGE[1]:g}, not at {largest:g}; rescale the weights"
@@ -98,6 +97,9 @@ class Graph:
             if not scan.symmetric and _symmetric_but_for_round_off(matrix, largest):
                 return self._adopt((matrix + matrix.T) / 2)
         self.csr = matrix
+        self._take_traits(scan)
+
+    def _take_traits(self, scan: "kernels.graph.Scan") -> None:
         self.directed, self.weighted = not scan.symmetric, not scan.unweighted
         self.signed, self.n_loops = not scan.nonnegative, scan.n_loops
 

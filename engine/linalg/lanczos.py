@@ -74,10 +74,11 @@ class Solver:
     def _search(self, dtype: type, guess: Array | None, locked: Pairs | None) -> tuple[Pairs, bool]:
         """The pairs found at this precision, and whether they meet the goal."""
         steps, count = kernels.linalg.lanczos, self.goal.n_pairs
-        basis, fruitless = self.empty_basis(dtype), 0
-        locked = locked or Pairs(np.empty(0), np.empty((0, basis.rows.shape[1])), np.empty(0))
+        width, fruitless = kernels.linalg.product.padded(self.n), 0
+        locked = locked or Pairs(np.empty(0), np.empty((0, width)), np.empty(0))
         while True:
-            ending, vectors = self._run(basis, locked, guess)
+            # Each run has a basis of its own, so that it is not held beside the polish's blocks.
+            ending, vectors = self._run(self.empty_basis(dtype), locked, guess)
             if ending == steps.NOTHING_NEW:
                 return locked, len(locked.values) >= count
             before, guess = self._keys(locked.values[:count]), None
@@ -104,7 +105,7 @@ class Solver:
         rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * count
         rows = max(min(rows + self.most, TUNING.basis_bytes // row_bytes), 3 * self.most + 16)
         rows, work = min(n, rows) + 1, f"finding {count} eigenvectors of {n:,} nodes"
-        check_fits(work, rows * row_bytes + 3 * 8 * n * count)  # `_lock` holds up to three blocks.
+        check_fits(work, rows * row_bytes + 8 * n * count)
         return kernels.linalg.basis.new_basis(rows, n, dtype)
 
     def _run(self, basis: Any, locked: Pairs, guess: Array | None) -> tuple[int, Array]:
@@ -123,7 +124,7 @@ class Solver:
             if end == full:
                 end = self._restart(rows, run, end, goal)
         if ending == steps.NOTHING_NEW:
-            return ending, rows[:0]
+            return ending, np.empty(0)
 
         alphas, betas = run.alphas[:end], run.betas[:end]
         if ending != steps.CONVERGED:

@@ -69,13 +69,15 @@ def _omnibus_factors(graphs: HostAdjacency) -> list[Any]:
     blocks = [each.csr for each in graphs.stored]
     if graphs.diagonal is not None:
         blocks = [a + sparse.diags_array(d) for a, d in zip(blocks, graphs.diagonal, strict=True)]
-    nodes, tall = np.arange(m * n), sparse.vstack(blocks, "csr")
-    identities = sparse.csr_array((np.ones(m * n), nodes % n, np.arange(m * n + 1)), tall.shape)
-    last = sparse.hstack([tall, identities], "csr")
-    first = sparse.hstack([identities, tall], "csr").T.tocsr()
-    first.resize(m * n, m * n)
-    weighted = (tall.data != 1).any()
+    # The second is (Aₛ I) for each s. The first is its transpose, with those two blocks swapped.
+    lengths = np.concatenate([np.diff(block.indptr) for block in blocks])
+    ends, indptr = lengths.cumsum(), np.append(0, (lengths + 1).cumsum())
+    columns = np.concatenate([block.indices for block in blocks])
+    columns = np.insert(columns, ends, n + np.arange(m * n) % n)
+    weights = np.insert(np.concatenate([block.data for block in blocks]), ends, 1)
+    first = sparse.csc_array((weights, (columns + n) % (2 * n), indptr), (m * n,) * 2).tocsr()
+    from_csr, weighted = kernels.linalg.product.from_csr, (weights != 1).any()
     return [
-        kernels.linalg.product.from_csr(each.indptr, each.indices, each.data if weighted else None)
-        for each in (first, last)
+        from_csr(first.indptr, first.indices, first.data if weighted else None),
+        from_csr(indptr, columns, weights if weighted else None),
     ]

@@ -5,6 +5,7 @@ import importlib
 import random
 import warnings
 
+from engine._kernels import serial_blas
 from engine.arrays import Array
 from engine.randomness import generator
 
@@ -26,7 +27,8 @@ def kmeans(points: Array, k: int, key: int, starts: int = 1, sample: int | None 
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # BLAS draws the starts, and its threads would then spin beside those of OpenMP.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), serial_blas():
         model = KMeans(k, n_init=starts, random_state=key % 2**32)
         if sample is None or sample >= len(points):
             return model.fit_predict(points)

@@ -1,5 +1,6 @@
 """The adjacency operator."""
 
+from . import graphs
 from .blocks import copy_block, empty_block
 from .label_sums import bit_label_sums, sparse_label_sums
 from .product import CUSPARSE_NODES, Terms, bit_product, sparse_product
@@ -15,6 +16,7 @@ __all__ = [
     "bit_product",
     "copy_block",
     "empty_block",
+    "graphs",
     "inner",
     "mix",
     "record",

@@ -1,6 +1,6 @@
 """Checking and packing graphs."""
 
 from . import bits
-from .scan import scan_csr
+from .scan import PLAIN, Scan, scan_csr
 
-__all__ = ["bits", "scan_csr"]
+__all__ = ["PLAIN", "Scan", "bits", "scan_csr"]

@@ -18,6 +18,14 @@ class Scan(NamedTuple):
     symmetric: bool  # Exactly, up to a 64-bit hash.
     n_loops: int
 
+    @property
+    def sound(self) -> bool:
+        return self.in_range and self.canonical and self.finite
+
+
+# Of packed bits, which can hold nothing else.
+PLAIN = Scan._make([*[True] * 6, 0])
+
 
 @inline
 def _scramble(value: np.uint64) -> np.uint64:

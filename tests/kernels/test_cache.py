@@ -37,7 +37,7 @@ def package(tmp_path, monkeypatch):
     for name in ("runtime.py", "cache.py"):
         shutil.copy(Path(kernels.__file__).with_name(name), folder)
     files = {"kernel": KERNEL, "outer": OUTER, "deep/inner": "STEP = 1", "__init__": ""}
-    for name, text in (files | {"threads": "thread_count = None"}).items():
+    for name, text in (files | {"threads": "thread_count = limited_to = None"}).items():
         (folder / f"{name}.py").write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

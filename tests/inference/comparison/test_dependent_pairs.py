@@ -10,7 +10,7 @@ from engine import InputError, compare, read_graph
 from engine.inference.comparison.correlations import _rotated
 from tests.graphs import random_graph
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*in only one of the graphs")
+pytestmark = pytest.mark.filterwarnings("ignore:.*missing from a graph")
 
 FORMS = {
     "whole": lambda matrix: matrix,
