@@ -19,8 +19,9 @@ from scipy import io as matrix_io
 from scipy import sparse
 
 import engine
-from benchmarks.harness import Row, Timing, alone, run_command, versus
+from benchmarks.harness import Row, Timing, alone, race_commands, run_command, versus
 from engine import models
+from engine.hic.simulation import simulate_contacts
 
 SEED = 1618
 COMMAND = sys.executable, "-m", "engine.cli"
@@ -164,8 +165,11 @@ def commands(folder: Path, n: int, page: bool) -> Iterator[Row]:
     write_snapshots(folder, n)
     for line, peer in JOBS.items():
         words = [*line.split(), "-o", "out.csv"]
-        ours, peak = timed(folder, *COMMAND, *words)
-        theirs = timed(folder, *SCRIPTS, words[0])[0] if peer else None
+        if peer:
+            rivals = [*COMMAND, *words], [*SCRIPTS, words[0]]
+            (ours, peak), (theirs, _) = race_commands(*rivals, cwd=folder, env=CHECKOUT)
+        else:
+            (ours, peak), theirs = timed(folder, *COMMAND, *words), None
         note = ""
         if page:
             drawn = timed(folder, *COMMAND, *words, "--report", "out.html")[0]
@@ -173,6 +177,18 @@ def commands(folder: Path, n: int, page: bool) -> Iterator[Row]:
         work = f"`graphsweep {line}`, {n:,} nodes"
         target = (0.5 if n < 30_000 else 1) if peer else None
         yield Row(work, ours, peer and f"a script: {peer}", theirs, target, peak, note)
+
+
+def domain_command(folder: Path, n: int) -> Row:
+    model: dict[str, Any] = {"size": 30, "spread": 0.6, "reads": 200, "reach": 200, "seed": SEED}
+    upper = sparse.triu(simulate_contacts(n, **model).contacts, format="coo")
+    columns = 10_000 * upper.row.astype(int), 10_000 * upper.col.astype(int), upper.data.astype(int)
+    np.savetxt(folder / "map.txt", np.stack(columns, 1), "%d", "\t")
+    rivals = [*COMMAND, "domains", "map.txt", "-o", "out.csv"], [*SCRIPTS, "domains"]
+    (ours, peak), (theirs, _) = race_commands(*rivals, cwd=folder, env=CHECKOUT)
+    peer, note = "a script: pandas + SciPy", "the script takes minima of insulation, with no test"
+    work = f"`graphsweep domains map.txt`, {n:,} bins"
+    return Row(work, ours, peer, theirs, 0.5 if n < 30_000 else 1, peak, note)
 
 
 def run() -> Iterator[Row]:
@@ -190,3 +206,4 @@ def run() -> Iterator[Row]:
             timed(folder, *COMMAND, *line.split())
         for n in 300, 3000, 30_000:
             yield from commands(folder, n, page=n == 3000)
+            yield domain_command(folder, n)

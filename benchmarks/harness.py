@@ -1,6 +1,7 @@
 """Timing rivals fairly, and the row that records it."""
 
 import itertools
+import os
 import statistics
 import subprocess
 import sys
@@ -96,6 +97,8 @@ def run_command(command: Sequence[Any], **options: Any) -> tuple[Timing, int]:
     """One run's wall time, and the peak of the resident bytes of all its processes together."""
     start, ended = time.perf_counter(), threading.Event()
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    # An installed package has its bytecode, so a checkout may keep its own.
+    options["env"] = options.get("env", os.environ) | {"PYTHONDONTWRITEBYTECODE": ""}
     process = subprocess.Popen([str(part) for part in command], **quiet | options)
 
     def watch() -> int:
@@ -118,3 +121,13 @@ def run_command(command: Sequence[Any], **options: Any) -> tuple[Timing, int]:
     if status:
         raise subprocess.CalledProcessError(status, process.args)
     return Timing.once(seconds), watcher.result()
+
+
+def race_commands(*commands: Sequence[Any], **options: Any) -> list[tuple[Timing, int]]:
+    """As `run_command`, for short ones: the median of five runs in turn, after one to warm up."""
+    turns = [[run_command(command, **options) for command in commands] for _ in range(6)]
+    found = []
+    for runs in zip(*turns, strict=True):
+        first, *rest = (timing.median for timing, _ in runs)
+        found.append((Timing(first, statistics.median(rest), min(rest), max(rest)), runs[-1][1]))
+    return found

@@ -33,6 +33,23 @@ def cluster(ends: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"group": search.get_modules()})
 
 
+def domains(pixels: np.ndarray, window: int = 10) -> pd.DataFrame:
+    """Boundaries at the prominent minima of the insulation score."""
+    from scipy.signal import find_peaks
+
+    first, second = pixels[:, :2].T // 10_000
+    near = (second - first > 1) & (second - first < 2 * window - 1)
+    first, second, counts, n = first[near], second[near], pixels[near, 2], second.max() + 2
+    # A pixel lies in the diamonds of a run of bins.
+    starts, stops = np.maximum(first, second - window + 1), np.minimum(second + 1, first + window)
+    sums = (np.bincount(starts, counts, n) - np.bincount(stops, counts, n)).cumsum()
+    return pd.DataFrame({"bin": find_peaks(-np.log2(sums + 1), prominence=0.2)[0]})
+
+
 if __name__ == "__main__":
-    job = {job.__name__: job for job in (entropy, embed, cluster)}[sys.argv[1]]
-    job(pd.read_csv("before.csv", engine="pyarrow").to_numpy()).to_csv("out.csv")
+    job = {job.__name__: job for job in (entropy, embed, cluster, domains)}[sys.argv[1]]
+    if job is domains:
+        table = pd.read_csv("map.txt", sep="\t", header=None, engine="pyarrow")
+    else:
+        table = pd.read_csv("before.csv", engine="pyarrow")
+    job(table.to_numpy()).to_csv("out.csv")

@@ -19,6 +19,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 # A width travels as a tuple of that length, which makes it part of Numba's signature.
 Lanes = tuple[int, ...]
+LANES_4: Lanes = (0,) * 4
 LANES_8: Lanes = (0,) * 8
 LANES_16: Lanes = (0,) * 16
 LANES_32: Lanes = (0,) * 32

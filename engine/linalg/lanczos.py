@@ -75,6 +75,8 @@ class Solver:
         """The pairs found at this precision, and whether they meet the goal."""
         steps, count = kernels.linalg.lanczos, self.goal.n_pairs
         width, fruitless = kernels.linalg.product.padded(self.n), 0
+        node_bytes = self._basis_rows(dtype) * np.dtype(dtype).itemsize + 8 * count
+        check_fits(f"finding {count} eigenvectors of {self.n:,} nodes", self.n * node_bytes)
         locked = locked or Pairs(np.empty(0), np.empty((0, width)), np.empty(0))
         while True:
             # Each run has a basis of its own, so that it is not held beside the polish's blocks.
@@ -99,14 +101,14 @@ class Solver:
     def _keys(self, values: Array) -> Array:
         return abs(values) if self.goal.by_magnitude else values
 
+    def _basis_rows(self, dtype: type) -> int:
+        """For the locked vectors and a run."""
+        rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * self.goal.n_pairs + self.most
+        affordable = TUNING.basis_bytes // (self.n * np.dtype(dtype).itemsize)
+        return min(self.n, max(min(rows, affordable), 3 * self.most + 16)) + 1
+
     def empty_basis(self, dtype: type) -> Any:
-        """Room for the locked rows and a run."""
-        n, count, row_bytes = self.n, self.goal.n_pairs, self.n * np.dtype(dtype).itemsize
-        rows = TUNING.basis_rows + TUNING.basis_rows_per_pair * count
-        rows = max(min(rows + self.most, TUNING.basis_bytes // row_bytes), 3 * self.most + 16)
-        rows, work = min(n, rows) + 1, f"finding {count} eigenvectors of {n:,} nodes"
-        check_fits(work, rows * row_bytes + 8 * n * count)
-        return kernels.linalg.basis.new_basis(rows, n, dtype)
+        return kernels.linalg.basis.new_basis(self._basis_rows(dtype), self.n, dtype)
 
     def _run(self, basis: Any, locked: Pairs, guess: Array | None) -> tuple[int, Array]:
         """Why one run ended, and the locked vectors followed by the run's Ritz vectors."""

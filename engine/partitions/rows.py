@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from engine._kernels import run_tasks
 from engine.arrays import Array, comes_from, to_numpy
 from engine.device.selection import choose_gpu
 from engine.errors import InputError
@@ -69,9 +70,19 @@ def in_chunks(rows: Rows) -> list[Rows]:
     return [rows[first : first + step] for first in range(0, len(rows), step)]
 
 
+def _extremes(rows: Rows) -> tuple[int, int]:
+    found: list[int] = []
+
+    def scan(start: int, stop: int) -> None:
+        found.extend((int(rows[start:stop].min()), int(rows[start:stop].max())))
+
+    run_tasks(scan, len(rows), rows.nbytes / 20 if isinstance(rows, np.ndarray) else 0)
+    return min(found), max(found)
+
+
 def coded_rows(rows: Rows) -> tuple[Rows, int]:
     """The same partitions as int64 codes from −1 to below 4 n, and the largest code."""
-    lowest, highest, on_host = int(rows.min()), int(rows.max()), isinstance(rows, np.ndarray)
+    (lowest, highest), on_host = _extremes(rows), isinstance(rows, np.ndarray)
     rows = np.ascontiguousarray(rows, np.int64) if on_host else rows.long()
     if lowest >= -1 and highest < 4 * rows.shape[1]:
         return rows, highest

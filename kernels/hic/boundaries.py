@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime import Array, inline, jit
+from ..runtime import Array, inline, jit, run_tasks
 
 
 @inline
@@ -10,7 +10,6 @@ def _rows(sums: Array, first: int, stop: int, d: int) -> float:
     return sums[stop, d] - sums[first, d] if stop > first else 0.0
 
 
-@jit
 def contrasts(counts: Array, expected: Array, base: float, extra: Array, edges: Array) -> Array:
     """Score tests (4, T) for edges (T, 4) a ≤ b ≤ c ≤ e, with a stratum for each diagonal.
 
@@ -23,8 +22,23 @@ def contrasts(counts: Array, expected: Array, base: float, extra: Array, edges: 
     counts, expected: (n + 1, width) running sums down the diagonals of a band. A count on
     diagonal d has a variance of base + extra[d] × (observed / expected) times its mean.
     """
-    out = np.zeros((4, len(edges)))
-    for task in range(len(edges)):
+    out, cost = np.zeros((4, len(edges))), 10 * int((edges[:, 3] - edges[:, 0]).sum())
+    run_tasks(_contrasts, len(edges), cost, counts, expected, base, extra, edges, out)
+    return out
+
+
+@jit
+def _contrasts(
+    start: int,
+    end: int,
+    counts: Array,
+    expected: Array,
+    base: float,
+    extra: Array,
+    edges: Array,
+    out: Array,
+) -> None:
+    for task in range(start, end):
         a, b, c, e = edges[task, 0], edges[task, 1], edges[task, 2], edges[task, 3]
         above = below = variance = tilt = tilt_variance = covariance = 0.0
         for d in range(1, min(max(c - a, e - b), counts.shape[1])):
@@ -50,7 +64,6 @@ def contrasts(counts: Array, expected: Array, base: float, extra: Array, edges: 
             variance - slope * covariance if slope * covariance < 0.999 * variance else 0.0
         )
         out[2, task], out[3, task] = above, below
-    return out
 
 
 @jit

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime import Array, inline, jit
+from ..runtime import Array, inline, jit, uncounted
 from .links import Links, chance, edge_weight, joining_price, log_sets
 from .peeling import Cores
 
@@ -34,19 +34,26 @@ class Group(NamedTuple):
     near: Array  # The members and their neighbours.
     members: Array
     counts: Array  # Of `members` and of `near`.
+    terms: Array  # float32: room for the edges of one node.
 
 
 def empty_group(n: int) -> Group:
-    lists = np.empty((2, n + 1), np.uint32)
-    return Group(np.zeros(n, np.uint8), np.zeros(n), lists[0], lists[1], np.zeros(2, np.int64))
+    (near, members), counts = np.empty((2, n + 1), np.uint32), np.zeros(2, np.int64)
+    return Group(np.zeros(n, np.uint8), np.zeros(n), near, members, counts, np.empty(n, np.float32))
 
 
-@jit
+@uncounted
 def _spread(links: Links, group: Group, node: int, fill: float, sign: float) -> None:
     state, weights, near, count = group.state, group.weights, group.near, group.counts[1]
-    for entry in range(np.uint64(links.indptr[node]), np.uint64(links.indptr[node + 1])):
-        other = links.indices[entry]
-        weights[other] += sign * edge_weight(chance(links, node, entry), fill)
+    first, last = links.indptr[node], links.indptr[node + 1]
+    others, terms = links.indices[first:last], group.terms[: last - first]
+    for at in range(len(terms)):
+        terms[at] = chance(links, node, first + at)
+    for at in range(len(terms)):  # A loop of its own, which vectorises.
+        terms[at] = edge_weight(terms[at], fill)
+    for at in range(len(terms)):
+        other = others[at]
+        weights[other] += sign * terms[at]
         near[np.uint64(count)] = other
         count += state[other] == _UNSEEN
         state[other] = max(state[other], _NEAR)
@@ -82,7 +89,7 @@ def _needed(population: int, others: int, fill: float) -> float:
     return joining_price(population, others) - others * np.log1p(-fill)
 
 
-@jit
+@uncounted
 def _add(links: Links, group: Group, fill: float, population: int, most: int, forced: bool) -> int:
     """Add the nodes that gain at least half as much as the best, or if `forced` only the best."""
     best, top = -1, -np.inf
@@ -109,7 +116,7 @@ def _add(links: Links, group: Group, fill: float, population: int, most: int, fo
     return group.counts[0] - before
 
 
-@jit
+@uncounted
 def _drop(links: Links, group: Group, fill: float, population: int, forced: bool) -> int:
     """Drop the weakest member if that gains, or if `forced`. Returns it, or −1."""
     members, size, weakest = group.members, group.counts[0], 0

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..elementary import log
 from ..runtime import Array, inline, jit
 
 _MOST_CHANCE = 0.99
@@ -57,7 +58,7 @@ def chances(links: Links) -> Array:
 @inline
 def edge_weight(probability: float, fill: float) -> float:
     """How far the log likelihood ratio of a linked pair exceeds that of a missing one."""
-    return np.log(np.float32(1 + fill / ((1 - fill) * probability)))
+    return log(np.float32(1) + np.float32(fill / (1 - fill)) / np.float32(probability))
 
 
 @inline

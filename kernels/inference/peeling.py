@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime import Array, inline, jit, run_tasks
-from ..simd import prefetch
+from ..simd import LANES_4, LANES_16, load, prefetch, store, widen
 from .links import Links, chance, edge_weight, joining_price
 
 # A core is scored at the best of these fills. Peeling uses the first, since at the start a group
 # is a small part of the neighbourhood.
 _FILLS = (0.15, 0.5, 0.9)
-_LEVELS = len(_FILLS)
+_LEVELS, _PADDED_LEVELS = len(_FILLS), len(LANES_4)
 
 
 class Arcs(NamedTuple):
     offsets: Array  # (n + 1,) int64
     heads: Array  # uint32
-    weights: Array  # (arcs, fills) float32
+    weights: Array  # (arcs, fills) float32, padded to a vector.
 
 
 class Cores(NamedTuple):
@@ -40,7 +40,7 @@ class Cores(NamedTuple):
 def _orient(links: Links) -> Arcs:
     indptr, indices, n = links.indptr, links.indices, len(links.indptr) - 1
     offsets, heads = np.zeros(n + 1, np.int64), np.empty(len(indices) // 2, np.uint32)
-    weights, count = np.empty((len(heads), _LEVELS), np.float32), 0
+    weights, count = np.zeros((len(heads), _PADDED_LEVELS), np.float32), 0
     for node in range(n):
         degree = indptr[node + 1] - indptr[node]
         for entry in range(indptr[node], indptr[node + 1]):
@@ -57,19 +57,19 @@ def _orient(links: Links) -> Arcs:
 
 @inline
 def _peel(matrix: Array, sums: Array, size: int, places: Array) -> None:
-    """Remove the node of least weighted degree, again and again. The last gets place 0."""
-    bits = sums.view(np.int32)  # Positive floats order as integers do, and these vectorise.
+    """Remove the node of least weighted degree, again and again. The last gets place 0.
+
+    `sums` is padded with infinity to the length of the matrix's rows, a multiple of 16.
+    """
+    bits, width = sums.view(np.int32), len(sums)  # Positive floats order as integers do.
     for place in range(size - 1, -1, -1):
-        least = bits[0]
-        for at in range(size):
-            least = min(least, bits[at])
-        weakest = 0
-        while bits[weakest] != least:
-            weakest += 1
+        least = np.int64(bits[0]) << 32
+        for at in range(width):  # With the index in the low bits, the first of equals wins.
+            least = min(least, np.int64(bits[at]) << 32 | at)
+        weakest = least & 0xFFFFFFFF
         places[weakest], sums[weakest] = place, np.inf
-        row = matrix[weakest * size : (weakest + 1) * size]
-        for at in range(size):
-            sums[at] -= row[at]
+        for at in range(0, width, 16):
+            store(sums, at, load(sums, at, LANES_16) - load(matrix, weakest * width + at, LANES_16))
 
 
 @jit
@@ -79,49 +79,58 @@ def _find_cores(start: int, stop: int, seeds: Array, arcs: Arcs, most: int, core
     for seed in seeds[start:stop]:
         longest = max(longest, offsets[seed + 1] - offsets[seed])
     local = np.zeros(n, np.uint16)  # One more than a node's place in the neighbourhood.
-    matrix, sums = np.empty(longest * longest, np.float32), np.empty(longest, np.float32)
-    inside = np.empty(longest * (longest - 1) // 2 + 1, np.uint32)
-    ends, places = np.empty(longest + 1, np.int64), np.empty(longest, np.uint32)
-    gains = np.empty((longest, _LEVELS))
+    matrix = np.empty(longest * (longest + 16), np.float32)
+    sums, inside = (
+        np.empty(longest + 16, np.float32),
+        np.empty(longest * longest // 2 + 1, np.uint32),
+    )
+    others = np.empty(len(inside), np.uint16)
+    ends, places = np.empty(longest + 1, np.uint64), np.empty(longest, np.uint32)
+    gains, prices = np.empty((longest, _PADDED_LEVELS)), np.empty(longest)
     for seed in seeds[start:stop]:
         first, size = offsets[seed], offsets[seed + 1] - offsets[seed]
         near = heads[first : first + size]
         for at in range(size):
             local[near[at]] = at + 1
             prefetch(heads, offsets[near[at]])
-        count = ends[0] = 0
+        count = ends[0] = np.uint64(0)
         for at in range(size):
             for arc in range(np.uint64(offsets[near[at]]), np.uint64(offsets[near[at] + 1])):
-                inside[np.uint64(count)] = arc
-                count += local[heads[arc]] != 0
+                inside[count] = arc
+                count += np.uint64(local[heads[arc]] != 0)
             ends[at + 1] = count
         if count:
-            matrix[: size * size] = 0
+            width = -(-size // 16) * 16
+            matrix[: size * width] = 0
+            for at in range(width):
+                sums[at] = 1 + weights[first + at, 0] if at < size else np.inf
             for at in range(size):
-                sums[at] = 1 + weights[first + at, 0]
-            for at in range(size):
-                for arc in inside[ends[at] : ends[at + 1]]:
+                own = sums[at]
+                for pair in range(ends[at], ends[at + 1]):
+                    arc = inside[pair]
                     other, weight = local[heads[arc]] - 1, weights[arc, 0]
-                    matrix[np.uint64(at * size + other)] = weight
-                    matrix[np.uint64(other * size + at)] = weight
-                    sums[at] += weight
+                    matrix[np.uint64(at * width + other)] = weight
+                    matrix[np.uint64(other * width + at)] = weight
+                    own, others[pair] = own + weight, other
                     sums[np.uint64(other)] += weight
-            _peel(matrix, sums, size, places)
+                sums[at] = own
+            _peel(matrix, sums[:width], size, places)
             for at in range(size):
                 cores.nodes[first + places[at]] = near[at]
-                for level in range(_LEVELS):
-                    gains[places[at], level] = weights[first + at, level]
+                to_seed = widen(load(weights, (first + at) * _PADDED_LEVELS, LANES_4))
+                store(gains, places[at] * _PADDED_LEVELS, to_seed)
             for at in range(size):
-                for arc in inside[ends[at] : ends[at + 1]]:
-                    later = max(places[at], places[np.uint64(local[heads[arc]] - 1)])
-                    for level in range(_LEVELS):
-                        gains[later, level] += weights[arc, level]
+                for pair in range(ends[at], ends[at + 1]):
+                    later = max(places[at], places[others[pair]]) * _PADDED_LEVELS
+                    added = widen(load(weights, inside[pair] * _PADDED_LEVELS, LANES_4))
+                    store(gains, later, load(gains, later, LANES_4) + added)
             population = cores.populations[seed]
+            for place in range(min(size, most - 1)):
+                prices[place] = joining_price(population, place + 1)
             for level in range(_LEVELS):
                 missing, total = np.log1p(-_FILLS[level]), -np.log(population)
                 for place in range(min(size, most - 1)):
-                    price = joining_price(population, place + 1)
-                    total += gains[place, level] + (place + 1) * missing - price
+                    total += gains[place, level] + (place + 1) * missing - prices[place]
                     if place and total > cores.evidence[seed]:
                         cores.evidence[seed], cores.sizes[seed] = total, place + 1
         for node in near:

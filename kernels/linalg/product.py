@@ -165,10 +165,17 @@ def multiply_window(matrix: Matrix, window: int, source: Array, out: Array) -> N
         for w in range(first // 32, -(-last // 32)):
             for origin in range(0, n, _PIECE):
                 # By symmetry, word j lists which of these 32 rows neighbour j.
-                links, terms, total = words[w, origin : origin + _PIECE], source[origin:], zero
-                for j in range(len(links)):
-                    total = simd.where_bits(links[j], total + terms[j], total)
-                simd.store(out, 32 * w, simd.load(out, 32 * w, LANES_32) + total)
+                links, terms = words[w, origin : origin + _PIECE], source[origin:]
+                a = b = c = d = zero  # So that an addition need not wait for the one before.
+                for quarter in range(len(links) // 4):
+                    j = 4 * quarter
+                    a = simd.where_bits(links[j], a + terms[j], a)
+                    b = simd.where_bits(links[j + 1], b + terms[j + 1], b)
+                    c = simd.where_bits(links[j + 2], c + terms[j + 2], c)
+                    d = simd.where_bits(links[j + 3], d + terms[j + 3], d)
+                for j in range(len(links) // 4 * 4, len(links)):
+                    a = simd.where_bits(links[j], a + terms[j], a)
+                simd.store(out, 32 * w, simd.load(out, 32 * w, LANES_32) + ((a + b) + (c + d)))
     else:
         slot, at = origins[window, 0], origins[window, 1]
         while lengths[slot]:

@@ -53,6 +53,25 @@ def numpy_of(cells: Any, missing: float = 0) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
 
 
+def counts_of(cells: pa.ChunkedArray) -> Array | None:
+    """Strings as int64; None unless all are plain digits, with no leading zero."""
+    chunks = [chunk for chunk in cells.chunks if len(chunk)]
+    ids, ends = np.empty(len(cells), np.int64), np.cumsum([len(chunk) for chunk in chunks])
+    failures = []
+
+    def parse(start: int, stop: int) -> None:
+        for chunk, end in zip(chunks[start:stop], ends[start:stop], strict=True):
+            _, offsets, text = chunk.buffers()
+            views = np.frombuffer(offsets, np.int32)[chunk.offset :], np.frombuffer(text, np.uint8)
+            for view in views:
+                view.flags.writeable = False  # Numba would compile once for each kind.
+            if not kernels.io.text.parse_counts(*views, ids[end - len(chunk) : end]):
+                failures.append(chunk)
+
+    kernels.run_tasks(parse, len(chunks), 5 * len(ids))
+    return None if failures else ids
+
+
 def floats_of(cells: Any) -> Array:
     """As float64, with NaN for null. Arrow would parse all the chunks on one thread."""
     chunks = getattr(cells, "chunks", None) or [cells]

@@ -12,7 +12,7 @@ from scipy import sparse
 from engine import _kernels as kernels
 from engine.arrays import Array
 from engine.graph.events import Events
-from engine.graph.tables.columns import arrow_of, as_text, numpy_of
+from engine.graph.tables.columns import arrow_of, as_text, counts_of, numpy_of
 from engine.graph.tables.origin import Origin
 
 Weight = str | int | bool | None
@@ -124,7 +124,7 @@ def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Ar
         ids = np.concatenate([numpy_of(sources), numpy_of(targets)], dtype=np.int64)
     else:
         cells = pa.chunked_array(as_text(sources).chunks + as_text(targets).chunks)
-        ids = _as_integers(cells)
+        ids = counts_of(cells)
     if ids is None:
         rows, names = _rank(cells)
     elif ids.min() >= 0 and (largest := ids.max()) < 4 * len(ids):
@@ -135,24 +135,6 @@ def number_nodes(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[Ar
     else:
         rows, names = _rank(pa.chunked_array([arrow_of(ids)]))
     return rows[: len(sources)], rows[len(sources) :], names.cast(pa.string())
-
-
-def _as_integers(cells: pa.ChunkedArray) -> Array | None:
-    chunks = [chunk for chunk in cells.chunks if len(chunk)]
-    ids, ends = np.empty(len(cells), np.int64), np.cumsum([len(chunk) for chunk in chunks])
-    failures = []
-
-    def parse(start: int, stop: int) -> None:
-        for chunk, end in zip(chunks[start:stop], ends[start:stop], strict=True):
-            _, offsets, text = chunk.buffers()
-            views = np.frombuffer(offsets, np.int32)[chunk.offset :], np.frombuffer(text, np.uint8)
-            for view in views:
-                view.flags.writeable = False  # Numba would compile once for each kind.
-            if not kernels.io.text.parse_counts(*views, ids[end - len(chunk) : end]):
-                failures.append(chunk)
-
-    kernels.run_tasks(parse, len(chunks), 5 * len(ids))
-    return None if failures else ids
 
 
 def _rank(cells: Any) -> tuple[Array, Any]:
