@@ -45,7 +45,9 @@ WORK: dict[str, Callable[..., Work]] = {
     ),
     "device.inner": lambda left, right: Work(left.numel() * right.shape[2]),
     "device.mix": lambda block, matrix, **_: Work(block.numel() * matrix.shape[2]),
-    "linalg.product.multiply": lambda matrix, x, *_, **__: gathers(matrix.columns, x.nbytes),
+    "linalg.product.multiply": lambda matrix, x, _: Work(
+        0, len(x) * len(matrix.columns), x[0].nbytes
+    ),
     "linalg.sparse_label_sums": lambda _, indices, __, ___, values, k: gathers(
         indices, 2 * values.nbytes
     ),

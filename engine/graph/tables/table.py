@@ -12,6 +12,7 @@ from engine.arrays import Array
 from engine.errors import InputError
 from engine.graph.tables.columns import (
     as_text,
+    counts_of,
     first_true,
     floats_of,
     is_text,
@@ -89,6 +90,10 @@ class Table:
         return values
 
     def whole_numbers(self, column: int, what: str, least: int, most: int = 2**53) -> Array:
+        cells = self.require(column, what)
+        counts = counts_of(cells) if cells.type == pa.string() and len(cells) else None
+        if counts is not None and least <= counts.min() and counts.max() <= most:
+            return counts
         values = self.numbers(column, what)
         whole = values.clip(least, most).astype(np.int64)
         if (wrong := whole != values).any():
