@@ -153,7 +153,7 @@ def _record(
 ) -> SpectralEmbedding:
     """The public record for solved `pairs`; `scree` may hold further singular values."""
     if not (converged := pairs.converged.all()):
-        _warn_of_failures(pairs)
+        warn_of_failures(pairs)
     xp, singular_values = namespace_of(pairs.values), _singular_values(operator, pairs.values)
     values, vectors = pairs.values[:, :dim], pairs.vectors[..., :dim]
     if converged:
@@ -172,7 +172,7 @@ def _record(
     )
 
 
-def _warn_of_failures(pairs: Eigenpairs) -> None:
+def warn_of_failures(pairs: Eigenpairs) -> None:
     message = (
         f"the eigensolver did not converge on {int((~pairs.converged).sum())} of "
         f"{len(pairs.converged)} graphs (relative residual up to {pairs.residual.max():.1e}); "

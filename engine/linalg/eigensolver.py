@@ -1,8 +1,8 @@
 """The leading eigenpairs of symmetric operators, by whichever solver suits them.
 
-LAPACK takes small problems. Lanczos's method takes graphs on the host, one at a time. Filtered
-subspace iteration takes graphs on a GPU and batches of dense ones, whose product handles 8 columns
-for the price of one; only that solver needs torch.
+LAPACK takes small problems. Lanczos's method takes graphs on the host. Filtered subspace iteration
+takes graphs on a GPU and batches of dense ones, whose product handles 8 columns for the price of
+one; only that solver needs torch.
 """
 
 from collections.abc import Sequence

@@ -10,6 +10,8 @@ eigenvector u had the locked value λ, its component along the j-th Lanczos vect
 times that along the start, where p_j is the Lanczos polynomial. No component exceeds 1, so once
 |p_j(λ)| is large the start must have been improbably close to orthogonal to u, and the run ends.
 If it finds a leading value instead, that pair is locked too, and another run follows.
+
+`host_batch` gives a small graph's first two runs to one compiled call.
 """
 
 import math
@@ -23,13 +25,7 @@ from engine.arrays import Array
 from engine.device.selection import check_fits
 from engine.linalg import wide
 from engine.linalg.polishing import EPS, Pairs, is_accurate, polished
-from engine.linalg.ritz import (
-    TINY,
-    VALUES_ONLY_SLACK,
-    Eigenpairs,
-    Goal,
-    finished,
-)
+from engine.linalg.ritz import TINY, VALUES_ONLY_SLACK, Eigenpairs, Goal, finished
 from engine.linalg.tuning import TUNING, usual_products
 from engine.linalg.vector_operator import VectorOperator
 

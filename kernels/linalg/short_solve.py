@@ -39,7 +39,7 @@ def solve(
     vectors: Array,
     images: Array,
 ) -> tuple[int, int, float]:
-    """How far it got, the products that it took, and roughly the operator's norm.
+    """How far it got, the products that served, and roughly the operator's norm.
 
     Unless it `FAILED`, the float64 `vectors` are the Ritz vectors, and `images` their products.
     """
@@ -50,7 +50,7 @@ def solve(
     ending, end, values, coordinates = advance(board, operator, basis, run, goal, run.first, stop)
     norm, separable = spread(run.alphas[:end], run.betas[:end], values)
     if ending != CONVERGED or len(values) != count or not separable:
-        return FAILED, end, norm
+        return FAILED, 0, norm
 
     ranked, residuals = np.empty(count), np.empty(count)
     for i in range(count):

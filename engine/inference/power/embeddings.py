@@ -10,7 +10,7 @@ from engine.device.operator import adjacency_on, array_on
 from engine.embedding.encoder import encode, gee, unit_length
 from engine.embedding.methods import projection
 from engine.embedding.operators import operator_of
-from engine.embedding.spectral import sides_of
+from engine.embedding.spectral import sides_of, warn_of_failures
 from engine.graph.graph import Graph
 from engine.inference.power.copies import Copies, Copy
 from engine.inference.power.settings import SETTINGS
@@ -31,6 +31,8 @@ class Spectral:
         graphs = [Graph(copy.matrix) for copy in batch]
         operator = operator_of(graphs, self.gpu, directed=self.directed)
         pairs = leading_eigenpairs(operator, self.dim, SETTINGS.tolerance)
+        if not pairs.converged.all():
+            warn_of_failures(pairs)
         sides = sides_of(operator, pairs.values, pairs.vectors)[1]
         return list(to_numpy(namespace_of(pairs.values).concatenate(sides, 2)))
 
