@@ -9,8 +9,10 @@ from scipy.sparse.linalg import svds
 
 from engine import Graph, ase, load_dataset
 from engine.device.adjacency import adjacency_of
+from engine.device.operator import HostAdjacency
 from engine.linalg import host_batch, lanczos
 from engine.linalg.eigensolver import leading_eigenpairs, sparse_eigenpairs
+from engine.linalg.ritz import Eigenpairs
 from tests.graphs import random_graph
 
 
@@ -124,6 +126,18 @@ def test_threads_and_the_length_of_calls_change_nothing(directed, tune, threads)
         np.testing.assert_allclose(shared.positions, alone.positions, atol=1e-7)
     expected = np.sort(svds(matrix, 4, rng=0)[1])[::-1]
     np.testing.assert_allclose(alone.singular_values, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_batch_may_mix_usual_graphs_with_repeats_ties_and_no_edges(count, threads):
+    threads(2)
+    twins = sparse.block_diag([random_graph(60, 0.2)] * 2).toarray()
+    star, cycle = (nx.to_numpy_array(each) for each in (nx.star_graph(119), nx.cycle_graph(120)))
+    usual = [random_graph(120, 0.1, seed, weighted=seed % 2) for seed in range(3)]
+    batch = [usual[0], twins, star, usual[1], 0 * star, cycle, usual[2]]
+    found = leading_eigenpairs(HostAdjacency.of([Graph(each) for each in batch]), count)
+    for dense, *own in zip(batch, *found, strict=True):
+        check(sparse.csr_array(dense), Eigenpairs(*own))
 
 
 def test_a_tolerance_below_round_off_gives_round_off():
