@@ -151,9 +151,11 @@ class HostAdjacency(ScaledAdjacency):
         )
 
     @classmethod
-    def of_matrix(cls, matrix: sparse.csr_array) -> Self:
-        """One square matrix, which is trusted."""
-        return cls((_Stored(matrix, weighted=bool((matrix.data != 1).any()), packed=False),))
+    def of_matrices(cls, matrices: Sequence[sparse.csr_array]) -> Self:
+        """Square matrices of one size, which are trusted."""
+        return cls(
+            tuple(_Stored(each, bool((each.data != 1).any()), packed=False) for each in matrices)
+        )
 
     @property
     def _per_graph(self) -> tuple[_Stored, ...]:

@@ -33,13 +33,15 @@ class Scorer:
         self.graph, matrix = graph, graph.csr
         parts = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float64)
         indptr, indices, weights = (kernels.typed(part, kind) for part, kind in parts)
-        degrees, self._upper_starts = kernels.entropy.degrees_and_upper_starts(
-            indptr, indices, weights
-        )
+        degrees = matrix @ np.ones(graph.n_nodes) if graph.weighted else np.diff(indptr)
         self.volume = float(degrees.sum()) or 1.0
         shares = degrees / self.volume
         self.network = Network(indptr, indices, weights, shares, np.zeros(len(shares)))
         self.active = shares > 0
+
+    @cached_property
+    def _upper_starts(self) -> Array:
+        return kernels.entropy.upper_starts(self.network.indptr, self.network.indices)
 
     @cached_property
     def h1(self) -> float:

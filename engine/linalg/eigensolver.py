@@ -112,7 +112,7 @@ def sparse_eigenpairs(
 
     The matrix is trusted to be symmetric and finite. `start` is (n,) or (n, k).
     """
-    n, operator = matrix.shape[0], HostAdjacency.of_matrix(matrix.tocsr())
+    n, operator = matrix.shape[0], HostAdjacency.of_matrices([matrix.tocsr()])
     if scale is not None:
         operator = replace(operator, scale=np.array(scale, np.float64).reshape(1, n))
     start = None if start is None else np.asarray(start, np.float64).reshape(n, -1)

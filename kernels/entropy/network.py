@@ -123,17 +123,15 @@ def add_links(network: Network, u: int, labels: Array, links: Array, seen: Array
 
 
 @jit
-def degrees_and_upper_starts(indptr: Array, indices: Array, weights: Array) -> tuple[Array, Array]:
-    """Row sums, and where each sorted row passes the diagonal."""
-    n = len(indptr) - 1
-    degrees, upper_starts = np.empty(n), np.empty(n, np.int64)
-    for u in range(n):
-        degree, upper_start = 0.0, indptr[u]
+def upper_starts(indptr: Array, indices: Array) -> Array:
+    """Where each sorted row passes the diagonal."""
+    starts = np.empty(len(indptr) - 1, np.int64)
+    for u in range(len(starts)):
+        start = indptr[u]
         for entry in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
-            degree += weights[entry]
-            upper_start += indices[entry] < u
-        degrees[u], upper_starts[u] = degree, upper_start
-    return degrees, upper_starts
+            start += indices[entry] < u
+        starts[u] = start
+    return starts
 
 
 @jit

@@ -1,6 +1,7 @@
 """Noisy copies of a graph, with or without a dense group planted."""
 
 from copy import copy
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from engine.graph.graph import Graph
 from engine.inference.power.settings import MAX_SIZE
 from engine.randomness import generator, stream_key
 
+_CACHED_BYTES = 1 << 26
 _NUMBERS = int, float, np.integer, np.floating
 
 
@@ -45,15 +47,16 @@ class Copies:
         self._n_edges = int(self._edge_of_entry.max()) + 1
         check_count("the number of entries", matrix.nnz, 1, 2**31 - 1 - MAX_SIZE**2)
         self._blank = sparse.csr_array(matrix.shape)
+        # Each size that is tried uses the same draws.
+        self._again = lru_cache(_CACHED_BYTES // (self._n_edges + 8 * graph.n_nodes))(self._chance)
         self._parts = [
             kernels.typed(getattr(matrix, part), dtype)
             for part, dtype in (("indptr", np.int64), ("indices", np.int32), ("data", np.float64))
         ]
 
     def copy(self, draw: int, role: str, size: int = 0) -> Copy:
-        key = stream_key(self.key, draw, role)
-        kept = generator(key, "edges").random(self._n_edges, np.float32) >= self.noise
-        members, linked = self._group(key, size)
+        key, kept, candidates = (self._again if size else self._chance)(draw, role, size > 0)
+        members, linked = self._group(key, candidates[:size])
         indptr, indices, weights = kernels.inference.copies.noisy_copy(
             *self._parts, self._edge_of_entry, kept, members, linked, self.weight
         )
@@ -61,11 +64,18 @@ class Copies:
         matrix.indptr, matrix.indices, matrix.data = indptr.astype(np.int32), indices, weights
         return Copy(matrix, members, draw, stream_key(key, "method"))
 
-    def _group(self, key: int, size: int) -> tuple[Array, Array]:
+    def _chance(self, draw: int, role: str, planted: bool) -> tuple[int, Array, Array]:
+        """A copy's key, which edges it keeps, and the nodes in the order that they join a group."""
+        key, nodes = stream_key(self.key, draw, role), np.empty(0, np.int64)
+        if planted:
+            nodes = generator(key, "members").permutation(self.graph.n_nodes)
+        return key, generator(key, "edges").random(self._n_edges, np.float32) >= self.noise, nodes
+
+    def _group(self, key: int, members: Array) -> tuple[Array, Array]:
+        size = len(members)
         linked = ~np.eye(size, dtype=bool)
         if not size:
-            return np.empty(0, np.int64), linked
-        members = generator(key, "members").permutation(self.graph.n_nodes)[:size]
+            return members, linked
         if self.fill < 1:
             # Row by row, so that a larger group keeps the pairs of a smaller one.
             later, earlier = np.tril_indices(size, -1)

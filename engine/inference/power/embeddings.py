@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.arrays import Array, namespace_of, to_numpy
-from engine.device.operator import adjacency_on, array_on
+from engine.device.operator import HostAdjacency, adjacency_on, array_on, packs_well
 from engine.embedding.encoder import encode, gee, unit_length
 from engine.embedding.methods import projection
 from engine.embedding.operators import operator_of
@@ -15,6 +15,7 @@ from engine.graph.graph import Graph
 from engine.inference.power.copies import Copies, Copy
 from engine.inference.power.settings import SETTINGS
 from engine.linalg.eigensolver import leading_eigenpairs
+from engine.linalg.ritz import Operator
 from engine.randomness import stream_key
 
 if TYPE_CHECKING:
@@ -26,10 +27,15 @@ class Spectral:
 
     def __init__(self, copies: Copies, dim: int, gpu: "torch.device | None") -> None:
         self.dim, self.gpu, self.directed = dim, gpu, copies.graph.directed
+        # Then the copies are multiplied in their own form, and need no checking.
+        self.as_they_are = not (gpu or self.directed or packs_well([copies.graph]))
 
     def __call__(self, batch: Sequence[Copy]) -> list[Array]:
-        graphs = [Graph(copy.matrix) for copy in batch]
-        operator = operator_of(graphs, self.gpu, directed=self.directed)
+        if self.as_they_are:
+            operator: Operator = HostAdjacency.of_matrices([copy.matrix for copy in batch])
+        else:
+            graphs = [Graph(copy.matrix) for copy in batch]
+            operator = operator_of(graphs, self.gpu, directed=self.directed)
         pairs = leading_eigenpairs(operator, self.dim, SETTINGS.tolerance)
         if not pairs.converged.all():
             warn_of_failures(pairs)
