@@ -111,8 +111,7 @@ def real_chromosomes() -> Iterator[Row]:
     """From the file to boundaries, on both sides. cooltools gets one window, of 5 bins."""
     import cooltools
 
-    logging.getLogger().setLevel(logging.WARNING)  # cooltools turns on the root logger.
-    logging.getLogger("hictkpy").setLevel(logging.WARNING)
+    logging.disable(logging.INFO)  # cooltools turns on the root logger.
     paths = [chromosomes.files(None, name)[0] for name in REAL]
 
     def ours(path: Path) -> Array:

@@ -13,7 +13,8 @@ def node_shares(graph: Graph, labels: Array | None) -> dict[str, Array]:
 
     A node's term of H2 counts its own edges that leave its group, so the terms sum to H2.
     """
-    degrees = graph.csr.sum(1, np.float64)
+    ones = np.ones(graph.n_nodes)  # `sum` would add float32 weights in float32.
+    degrees = graph.csr @ ones
     volume = degrees.sum() or 1.0
 
     def bits(weights: Array, shares: Array) -> Array:
@@ -24,9 +25,7 @@ def node_shares(graph: Graph, labels: Array | None) -> dict[str, Array]:
         return table
     groups, matrix = encode_labels(labels, graph.n_nodes)[0] + 1, graph.csr
     crossing = matrix.data * (groups.repeat(np.diff(matrix.indptr)) != groups.take(matrix.indices))
-    outside = sparse.csr_array((crossing, matrix.indices, matrix.indptr), matrix.shape).sum(
-        1, np.float64
-    )
+    outside = sparse.csr_array((crossing, matrix.indices, matrix.indptr), matrix.shape) @ ones
     own = np.bincount(groups, degrees)[groups]
     h2 = bits(degrees, degrees / np.where(own > 0, own, 1)) + bits(outside, own / volume)
     return table | {"degree_outside": outside, "h2": h2}

@@ -27,6 +27,7 @@ from engine.io.table_files import read_table
 from engine.io.text_tables import read_text
 
 _MOST_LABEL_COLUMNS = 4
+_CACHED_POSITIONS = 1 << 16
 _VALUE_HEADINGS = "count", "counts", "value", "weight", "contacts", "balanced", "score"
 _RAW = "false", "none", "raw"
 
@@ -239,7 +240,8 @@ def _from_positions(
         raise table.source.error(f"there are no contacts in the region; it covers {have}")
     first = min(low, start // step) if start or end or options.first_bin is not None else low
     n = check_bins(max(high, -(-(end or 0) // step)) - first)
-    upper = _upper_triangle(table, pairs - first, columns[2], n)
+    pairs -= first
+    upper = _upper_triangle(table, pairs, columns[2], n)
     if size is None:
         return replace(as_contacts(upper), edges=np.arange(first, first + n + 1), chrom=chrom)
     starts = size * np.arange(first, first + n)
@@ -252,7 +254,10 @@ def _from_positions(
 def _as_bins(
     table: Table, ends: Array, size: int | None, first_bin: int | None
 ) -> tuple[Array, int | None]:
-    """Positions are base pairs, as Juicer writes them, or bin numbers, as HiC-Pro does."""
+    """Positions are base pairs, as Juicer writes them, or bin numbers, as HiC-Pro does.
+
+    `ends` may be overwritten.
+    """
     error, least = table.source.error, int(ends.min())
     if first_bin is not None:
         if least < check_count("first_bin", first_bin, 0):
@@ -262,11 +267,11 @@ def _as_bins(
     if size and step % size == 0:
         if step > size and len(np.unique(ends)) > 10:
             raise error(f"its resolution is {spell_length(step)}, not {spell_length(size)}")
-        return ends // size, size
+        return np.floor_divide(ends, size, out=ends), size
     if step >= LEAST_STEP:
         if size:
             raise error(f"its resolution is {spell_length(step)}, not {spell_length(size)}")
-        return ends // step, step
+        return np.floor_divide(ends, step, out=ends), step
     if (apart := _common_step(ends - least)) >= LEAST_STEP:
         if size not in (None, apart):
             raise error(f"its resolution is {spell_length(apart)}, not {spell_length(size or 0)}")
@@ -283,7 +288,8 @@ def _as_bins(
 def _common_step(positions: Array) -> int:
     """Their greatest common divisor. Checking a sample's is far quicker than finding it."""
     step = int(np.gcd.reduce(positions[:, :1000], None))
-    if step == 1 or (step and np.array_equal(positions // step * step, positions)):
+    parts = np.array_split(positions, 1 + positions.size // _CACHED_POSITIONS, 1)
+    if step == 1 or (step and all(np.array_equal(part // step * step, part) for part in parts)):
         return step
     return int(np.gcd.reduce(positions, None))
 
@@ -292,7 +298,7 @@ def _upper_triangle(table: Table, pairs: Array, column: int, n: int) -> sparse.c
     """A pair may be listed in either order, or in both with one value."""
     values = table.block([column], "contact")[:, 0]
     values[np.isnan(values)] = 0
-    low, high = np.minimum(*pairs), np.maximum(*pairs)
+    low, high = pairs if (pairs[0] <= pairs[1]).all() else (pairs.min(0), pairs.max(0))
     if not ((low[1:] > low[:-1]) | (low[1:] == low[:-1]) & (high[1:] > high[:-1])).all():
         keys = 2 * (low * n + high) + (pairs[0] > pairs[1])
         order = np.argsort(keys, kind="stable")
