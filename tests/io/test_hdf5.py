@@ -1,7 +1,10 @@
+import cooler
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
+from engine import InputError, read_contacts
 from engine.io.hic.hdf5 import read_slice
 
 AS_COOLER = {"compression": "gzip", "shuffle": True}
@@ -28,3 +31,14 @@ def test_a_damaged_chunk_is_an_error(tmp_path):
         column.id.write_direct_chunk((0,), b"not deflated")
         with pytest.raises(OSError, match="filter"):
             read_slice(column, slice(0, 10))
+
+
+@pytest.mark.parametrize("column", ["bin2_id", "count"])
+def test_a_table_of_pixels_that_was_cut_short_is_refused(column, tmp_path):
+    bins = cooler.binnify(pd.Series({"chr1": 50_000}), 1000).assign(weight=1.0)
+    pixels = pd.DataFrame({"bin1_id": range(49), "bin2_id": range(1, 50), "count": 1})
+    cooler.create_cooler(str(path := tmp_path / "map.cool"), bins, pixels)
+    with h5py.File(path, "r+") as file:
+        file["pixels"][column].resize((30,))
+    with pytest.raises(InputError, match=r"damaged.*shorter than its index"):
+        read_contacts(path).band(5)

@@ -172,6 +172,8 @@ class _ByRows(Container):
             for rows, part in row_chunks(file["indexes/bin1_offset"][first : first + n_bins + 1]):
                 columns = np.subtract(read_slice(file["pixels/bin2_id"], part), first, dtype=int)
                 counts = read_slice(file["pixels/count"], part)
+                if not len(rows) == len(columns) == len(counts):
+                    raise ValueError("its table of pixels is shorter than its index says")
                 if columns.min() < 0 or columns.max() >= n_bins:
                     within = (columns >= 0) & (columns < n_bins)
                     rows, columns, counts = rows[within], columns[within], counts[within]
