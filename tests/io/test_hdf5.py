@@ -29,7 +29,7 @@ def test_a_damaged_chunk_is_an_error(tmp_path):
     with h5py.File(tmp_path / "columns.h5", "w") as file:
         column = file.create_dataset("a", (100,), "i4", chunks=(50,), **AS_COOLER)
         column.id.write_direct_chunk((0,), b"not deflated")
-        with pytest.raises(OSError, match="filter"):
+        with pytest.raises(OSError, match="read data"):
             read_slice(column, slice(0, 10))
 
 
