@@ -9,6 +9,7 @@ import runpy
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,16 @@ _SEEDS = 2**31  # NumPy's legacy generator, scikit-learn and C libraries all tak
 
 class MethodError(InputError):
     """A user's function raised, or returned something unusable."""
+
+
+@dataclass(frozen=True)
+class NamedMethod:
+    name: str
+    method: Any  # The name of a built-in method, a function or a scikit-learn estimator.
+
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.method, str)
 
 
 def is_reference(text: Any) -> bool:

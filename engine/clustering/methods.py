@@ -18,14 +18,7 @@ BUILT_IN = ("communities", *METHODS)
 
 
 @dataclass(frozen=True)
-class Clusterer:
-    name: str
-    method: Any  # A name in `BUILT_IN`, a function or a scikit-learn estimator.
-
-    @property
-    def built_in(self) -> bool:
-        return isinstance(self.method, str)
-
+class Clusterer(user_code.NamedMethod):
     @property
     def takes_k(self) -> bool:
         """Whether `k` has any effect. An estimator keeps its own settings."""

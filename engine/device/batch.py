@@ -6,6 +6,7 @@ from typing import Any
 
 from engine.arrays import UserArray, comes_from, converter_for
 from engine.errors import InputError
+from engine.graph.collection import first_named
 from engine.graph.graph import Graph
 
 
@@ -41,7 +42,7 @@ def as_batch(source: Any) -> Batch:
 
         parts = packed_stack(source) or source
     graphs = [Graph(parts[index]) for index in range(count)]
-    reference = next((graph for graph in graphs if graph.named), graphs[0])
+    reference = first_named(graphs)
     return Batch(
         [graph.in_order_of(reference) for graph in graphs], False, converter_for(source[0])
     )

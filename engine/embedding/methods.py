@@ -21,14 +21,7 @@ BUILT_IN = ("ase", "lse", "gee", "vgae", "random")
 
 
 @dataclass(frozen=True)
-class Embedder:
-    name: str
-    method: Any  # A name in `BUILT_IN`, a function or a scikit-learn estimator.
-
-    @property
-    def built_in(self) -> bool:
-        return isinstance(self.method, str)
-
+class Embedder(user_code.NamedMethod):
     @property
     def takes_dim(self) -> bool:
         """Whether `dim` has any effect. An estimator keeps its own settings."""

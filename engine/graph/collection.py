@@ -10,6 +10,11 @@ from engine.errors import GraphWarning, InputError
 from engine.graph.graph import Graph
 
 
+def first_named(graphs: Sequence[Graph]) -> Graph:
+    """The graph whose order of nodes the others take: the first with names, or else the first."""
+    return next((graph for graph in graphs if graph.named), graphs[0])
+
+
 def on_shared_nodes(graphs: Sequence[Graph], titles: Sequence[str] | None = None) -> list[Graph]:
     """Every graph on all the nodes, in order of first appearance. Errors use the `titles`.
 
@@ -25,7 +30,7 @@ def on_shared_nodes(graphs: Sequence[Graph], titles: Sequence[str] | None = None
                     f"graphs without node names must be of one size, but {titles[0]} has "
                     f"{first.n_nodes:,} nodes and {title} has {graph.n_nodes:,}"
                 )
-        named = next((graph for graph in graphs if graph.named), first)
+        named = first_named(graphs)
         return [graph.in_order_of(named) for graph in graphs]
     if all(np.array_equal(graph.names, first.names) for graph in graphs):
         return list(graphs)

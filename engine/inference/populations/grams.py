@@ -64,10 +64,15 @@ def squared_distances(gram: Array) -> Array:
     return np.where(squares > 1e-12 * norms.max(), squares, 0)
 
 
+def centred_gram(squares: Array) -> Array:
+    """Inner products about the mean, of points at these squared distances."""
+    means = squares.mean(0)
+    return (means + means[:, None] - means.mean() - squares) / 2
+
+
 def plane(squares: Array) -> Array:
     """(m, 2) points whose distances are nearest to these: classical multidimensional scaling."""
-    m, means = len(squares), squares.mean(0)
-    gram = (means + means[:, None] - means.mean() - squares) / 2
+    m, gram = len(squares), centred_gram(squares)
     values, vectors = linalg.eigh(gram, subset_by_index=(m - 2, m - 1))
     points = (vectors * np.sqrt(values.clip(0)))[:, ::-1]
     return points * np.where(points[0] > 0, -1, 1)

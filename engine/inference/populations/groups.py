@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.device.selection import check_device_name, check_fits
 from engine.errors import InputError, check_count, check_positive
+from engine.graph.collection import first_named
 from engine.inference.populations.design import Design
 from engine.inference.populations.grams import gram_of, plane, squared_distances
 from engine.inference.populations.nodes import between_groups, node_tests
@@ -105,7 +106,7 @@ def compare_groups(
         q_values=q_values,
         effect_sizes=nodes.effects,
         ranking=np.lexsort([-nodes.effects, q_values]),
-        names=next((graph for graph in graphs if graph.named), graphs[0]).names,
+        names=first_named(graphs).names,
         distances=np.sqrt(squares),
         points=plane(squares),
         groups=design.groups,

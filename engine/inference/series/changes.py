@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.device.selection import check_device_name, check_fits
 from engine.errors import InputError, check_count
+from engine.graph.collection import first_named
 from engine.graph.series import MAX_SNAPSHOTS, Snapshots
 from engine.inference.populations.design import Design
 from engine.inference.populations.grams import plane
@@ -125,7 +126,7 @@ def change_points(
         regimes=regimes,
         distances=distances,
         mirror=mirror,
-        names=next((graph for graph in given if graph.named), given[0]).names,
+        names=first_named(given).names,
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.arrays import Array
+from engine.inference.populations.grams import centred_gram
 from engine.inference.series.settings import SETTINGS
 
 
@@ -45,8 +46,7 @@ def inflation(squares: Array, cut: int) -> float:
 
 def split_sums(squares: Array) -> Array:
     """(m − 1,) sums of squares between the snapshots before and from 1, 2, …, m − 1."""
-    m, means = len(squares), squares.mean(0)
-    gram = (means + means[:, None] - means.mean() - squares) / 2
+    m, gram = len(squares), centred_gram(squares)
     before = np.arange(1, m)
     return gram.cumsum(0).cumsum(1).diagonal()[:-1] * m / (before * (m - before))
 
