@@ -8,7 +8,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from . import cgroups, team
+from . import cgroups
 from .runtime import run_tasks, typed
 from .threads import serial_blas, thread_count
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         linalg,
         models,
         partitions,
+        team,
     )
 
 __all__ = [

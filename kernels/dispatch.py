@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import overload
 
+from .runtime import INLINE_OPTIONS
+
 _Step = TypeVar("_Step", bound=Callable[..., Any])
-_INLINE = {"error_model": "numpy", "forceinline": True, "_nrt": False}
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """`inline`, less the entry from Python, which is slow to compile for tuples of arrays."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_INLINE)(function)
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **INLINE_OPTIONS)(function)
 
 
 def method(name: str) -> Callable[..., Any]:
@@ -28,7 +29,7 @@ def method(name: str) -> Callable[..., Any]:
     def resolve(record: Any, *args: Any) -> Any:
         return _caller(getattr(record.instance_class, name))
 
-    overload(call, jit_options=_INLINE, strict=False)(resolve)
+    overload(call, jit_options=INLINE_OPTIONS, strict=False)(resolve)
     return call
 
 

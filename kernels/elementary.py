@@ -1,13 +1,30 @@
 """Elementary functions in float32, as series that vectorise, which the C library's do not."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from . import simd
 from .runtime import inline
 
+LOG2_E = math.log2(math.e)
 _F = np.float32
 _ROOT_HALF_BITS = int(_F(math.sqrt(0.5)).view(np.int32))
+# 2^-80 is far below float32's resolution of any sum here, yet its products stay normal.
+_LARGEST_EXPONENT = 80.0
+# Least relative error for 2^f on [-1/2, 1/2] with a leading 1, highest power first.
+_EXP2 = (0.00132647274, 0.00967151297, 0.0555073375, 0.240222421, 0.693146978)
+
+
+@inline
+def exp2(x: Any) -> Any:
+    """Of each lane of a `simd` vector."""
+    x = simd.maximum(simd.minimum(x, _LARGEST_EXPONENT), -_LARGEST_EXPONENT)
+    rounded = x + simd.ROUNDER
+    f = x - (rounded - simd.ROUNDER)
+    power = ((((f * _EXP2[0] + _EXP2[1]) * f + _EXP2[2]) * f + _EXP2[3]) * f + _EXP2[4]) * f + 1.0
+    return simd.times_power_of_two(power, rounded)
 
 
 @inline

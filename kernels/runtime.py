@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Array = NDArray[Any]
 
+INLINE_OPTIONS = {"error_model": "numpy", "forceinline": True, "_nrt": False}
 # Waking a thread takes tens of microseconds, so a smaller share is not worth handing over.
 _NANOSECONDS_PER_THREAD = 70_000
 _FORCE_TRITON = os.environ.get("GRAPHSWEEP_FORCE_TRITON") == "1"
@@ -45,7 +46,7 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Without `_nrt=False`, every call would count references to its arrays, atomically.
     """
-    return numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function)
+    return numba.njit(**INLINE_OPTIONS)(function)
 
 
 def uncounted(function: Callable[..., Any]) -> Callable[..., Any]:

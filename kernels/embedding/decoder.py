@@ -8,23 +8,9 @@ import torch
 from torch import Tensor
 
 from .. import simd
+from ..elementary import LOG2_E, exp2
 from ..runtime import Array, aligned_zeros, inline, jit, run_tasks, triton_body
 from ..simd import LANES_32
-
-_LOG2_E = math.log2(math.e)
-# 2^-80 is far below float32's resolution of any sum here, yet its products stay normal.
-_LARGEST_EXPONENT = 80.0
-# Least relative error for 2^f on [-1/2, 1/2] with a leading 1, highest power first.
-_EXP2 = (0.00132647274, 0.00967151297, 0.0555073375, 0.240222421, 0.693146978)
-
-
-@inline
-def exp2(x: Any) -> Any:
-    x = simd.maximum(simd.minimum(x, _LARGEST_EXPONENT), -_LARGEST_EXPONENT)
-    rounded = x + simd.ROUNDER
-    f = x - (rounded - simd.ROUNDER)
-    power = ((((f * _EXP2[0] + _EXP2[1]) * f + _EXP2[2]) * f + _EXP2[3]) * f + _EXP2[4]) * f + 1.0
-    return simd.times_power_of_two(power, rounded)
 
 
 @inline
@@ -34,7 +20,7 @@ def softplus2(x: Any) -> Any:
     s = e / (e + 2.0)
     q = s * s
     series = (((((q / 13.0 + 1 / 11) * q + 1 / 9) * q + 1 / 7) * q + 1 / 5) * q + 1 / 3) * q + 1.0
-    return simd.maximum(x, 0.0) * (1 / _LOG2_E) + 2.0 * s * series
+    return simd.maximum(x, 0.0) * (1 / LOG2_E) + 2.0 * s * series
 
 
 @inline
@@ -89,7 +75,7 @@ def _decode_parts(
         for block in range(part, n_words, parts):
             for i in range(32 * block, min(32 * block + 32, n)):
                 for k in range(d):
-                    coordinate = z[b, i, k] * np.float32(-_LOG2_E)
+                    coordinate = z[b, i, k] * np.float32(-LOG2_E)
                     for at in range(32 * block, 32 * n_words, 32):
                         term = simd.load(columns, (k * n_words << 5) + at, LANES_32) * coordinate
                         if k:

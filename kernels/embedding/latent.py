@@ -3,15 +3,13 @@
 `heads` is (B, n, k) float32: μ in columns 0 to d, log σ in d to 2d, then padding.
 """
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from .. import simd
+from ..elementary import LOG2_E, exp2
 from ..runtime import Array, jit, run_tasks, triton_body
-from .decoder import exp2
 from .normal import fill_normal
 
 MAX_LOG_SIGMA = 10.0  # As in PyTorch Geometric.
@@ -31,7 +29,7 @@ def _sample_latent(
                 spreads[np.uint64(i * d + k)] = heads[b, i, d + k]
         for at in range(0, size, 16):
             logs = simd.minimum(simd.load(spreads, at, simd.LANES_16), MAX_LOG_SIGMA)
-            simd.store(spreads, at, exp2(logs * math.log2(math.e)))
+            simd.store(spreads, at, exp2(logs * LOG2_E))
         for k in range(d):
             for i in range(n):
                 at = np.uint64(i * d + k)

@@ -4,7 +4,6 @@ Every edge and loop is scored exactly. The unlinked pairs are all pairs less the
 and a node's sum over all pairs is estimated from `DRAWS` partners, drawn anew each epoch.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,15 @@ from torch import Tensor
 
 from .. import simd
 from ..device.blocks import empty_block
+from ..elementary import LOG2_E, exp2
 from ..philox import philox
 from ..runtime import Array, aligned_zeros, inline, jit, run_tasks, triton_body
 from ..simd import LANES_8, LANES_32
-from .decoder import exp2, softplus2
+from .decoder import softplus2
 
 DRAWS = 16
 _ROWS = 64
 _PREFETCH_DISTANCE = 24
-_LOG2_E = math.log2(math.e)
 
 
 @inline
@@ -44,7 +43,7 @@ def _to_slopes(logits: Array, pulls: Array, pushes: Array, count: int, with_loss
     """Replace each logit x by the slope of pull softplus(−x) + push softplus(x); sum those."""
     loss = 0.0
     for at in range(0, count, 32):
-        x: Any = simd.load(logits, at, LANES_32) * _LOG2_E
+        x: Any = simd.load(logits, at, LANES_32) * LOG2_E
         pull, push = simd.load(pulls, at, LANES_32), simd.load(pushes, at, LANES_32)
         if with_loss:
             terms = pull * softplus2(0.0 - x) + push * softplus2(x)
